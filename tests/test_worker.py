@@ -18,6 +18,7 @@ from autograder.worker.client import Code, Conditions, Worker
 from autograder.worker.launchers import CAN_FORK, make_launcher
 
 SOLUTION = code_of(notebook("02_nstep"))
+SLOW_FILL = "import time\ndef fill(items): items.append(time.sleep(1))"
 METHODS = ["spawn", *["fork"] * CAN_FORK]
 
 
@@ -355,3 +356,46 @@ def test_a_stopped_loop_does_not_hang_the_probes_that_profile(grade_cells):
         "single_forms"
     ]
     assert result.score == result.max_score - 1
+
+
+@pytest.fixture
+def with_test_cell(grader):
+    """Grade the solution and some more cells, with one test cell of the instructor's."""
+
+    def run(test, *cells):
+        code = Code([*SOLUTION, *cells], tests={"own": test})
+        result = grader("02_nstep", limits=Limits(time_limit=2)).grade_code(code, [])
+        return result.test_cells["own"], result
+
+    return run
+
+
+@pytest.mark.parametrize("test", ["assert final == 7", "%time final += 1\nassert final == 8"])
+def test_a_statement_that_a_test_cell_needs_gets_the_whole_limit(with_test_cell, test):
+    slow = "import time\ndef train():\n    time.sleep(0.5)\n    return 7\nfinal = train()"
+    outcome, result = with_test_cell(test, slow)
+    assert (outcome.problem, result.notes, result.needs_review) == ("", [], False)
+
+
+def test_a_test_cells_own_variables_make_no_try_out_needed(with_test_cell):
+    test = "total = 1\nfor step in range(2): assert total > step - 1"
+    outcome, result = with_test_cell(test, "for step in range(10**12): total = step")
+    assert (outcome.problem, result.needs_review) == ("", False)
+    assert "No answer needs it" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("test", "cell", "concern"),
+    [
+        ("assert final == 7", "final = 6", None),
+        ("assert final == 7", "final = 1 / 0", "ZeroDivisionError"),
+        ("assert done", f"{SLOW_FILL}\ndone = []\nfill(done)", "left out"),
+        ("0.5", "import no_such_module", "no_such_module"),
+        ("assert True", "import no_such_module", None),
+        ("leave()", "import os\ndef leave(): os._exit(1)", "stopped in own"),
+    ],
+)
+def test_points_lost_in_a_test_cell_count_as_lost(with_test_cell, test, cell, concern):
+    result = with_test_cell(test, cell)[1]
+    assert result.needs_review == bool(concern)
+    assert (concern or "") in " ".join(result.concerns)

@@ -1,6 +1,7 @@
 """Grades submissions of one assignment, with one answer key and one warm parent for all."""
 
 import logging
+import math
 import sys
 import threading
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from autograder.errors import CourseError
 from autograder.grading import catalog
 from autograder.grading.keys import hidden_key
 from autograder.grading.result import Result, ungraded, was_stopped
+from autograder.intake.cells import is_test, nbgrader_field
 from autograder.intake.reading import read_handout
 from autograder.intake.submission import Submission, read_submission
 from autograder.limits import Limits
@@ -23,6 +25,7 @@ from autograder.settings import DEFAULT_SEED
 from autograder.worker.client import Code, Conditions, Worker
 from autograder.worker.confinement import Mode
 from autograder.worker.launchers import CAN_FORK, StartMethod, make_launcher
+from autograder.worker.submitted_code import TestCellOutcome
 from student_kit.checks.answer_key import ExerciseKey
 from student_kit.checks.judge import judge
 from student_kit.gpu import GpuKind
@@ -116,8 +119,16 @@ class Grader:
         notes = [*submission.notes, *worker.loader.problems, *worker.loader.remarks]
         if len(notes) > _MAX_NOTES:
             notes[_MAX_NOTES:] = [f"... and {len(notes) - _MAX_NOTES} more notes."]
-        lost_points = not all(exercise.passed for exercise in exercises)
-        doubts = submission.is_doubtful, worker.loader.problems, any(map(was_stopped, exercises))
+        lost_in_cells = self._lost_points_in(test_cells)
+        lost_points = lost_in_cells or not all(exercise.passed for exercise in exercises)
+        doubts = (
+            submission.is_doubtful,
+            worker.loader.problems,
+            any(map(was_stopped, exercises)),
+            any(outcome.stopped for outcome in test_cells.values()),
+            # A test cell may look at what a call such as train(agent) did, which no name shows.
+            lost_in_cells and worker.loader.left_something_out,
+        )
         return Result(
             file="",
             status="graded",
@@ -127,6 +138,17 @@ class Grader:
             notes=notes,
             exercises=exercises,
             test_cells=test_cells,
+        )
+
+    def _lost_points_in(self, test_cells: dict[str, TestCellOutcome]) -> bool:
+        """A cluster's machine lacks the course's notebook, so any partial credit counts there."""
+        points = {
+            nbgrader_field(cell, "grade_id"): nbgrader_field(cell, "points")
+            for cell in filter(is_test, self.handout.cells)
+        }
+        return any(
+            outcome.falls_short_of(float(points.get(name, math.inf)))
+            for name, outcome in test_cells.items()
         )
 
     def _ungraded(self, error: Exception) -> Result:

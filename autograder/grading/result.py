@@ -53,6 +53,7 @@ class Result:
     def concerns(self) -> list[str]:
         """Why an instructor should take a look. Empty unless `needs_review`."""
         names = [exercise.name for exercise in self.exercises if was_stopped(exercise)]
+        names += [name for name, outcome in self.test_cells.items() if outcome.stopped]
         stopped = [f"The code was stopped in {', '.join(names)}."] if names else []
         return [*self.notes, *stopped] if self.needs_review else []
 

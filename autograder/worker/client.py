@@ -70,8 +70,10 @@ class Worker:
         try:
             reply = self._ask({"test": source})
         except WorkerLost as lost:
-            return TestCellOutcome(f"Your code {lost}.")
+            return TestCellOutcome(f"Your code {lost}.", stopped=True)
         match reply:
+            case {"stopped": True}:
+                return TestCellOutcome("It ran past the time limit.", stopped=True)
             case {"credit": None}:
                 return TestCellOutcome()
             case {"credit": float(credit)} if math.isfinite(credit):

@@ -21,6 +21,10 @@ class Loader:
         self._left_out: set[int] = set()
         self._heavy_try_outs: set[int] = set()
 
+    @property
+    def left_something_out(self) -> bool:
+        return bool(self._left_out)
+
     def load(self, connection: Connection) -> bool:
         """Return False if the worker is spoilt. The next one is then spared the cause."""
         cut = len(self._left_out)
@@ -37,6 +41,7 @@ class Loader:
     def _plan(self, connection: Connection) -> list[tuple[str, str]]:
         code = self._code
         request = {"cells": code.cells, "experiments": code.experiments, "symbols": self._symbols}
+        request["tests"] = list(code.tests.values())
         try:
             reply = connection.ask(request, self._patience.seconds("import"))
         except WorkerLost as lost:

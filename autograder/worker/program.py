@@ -33,7 +33,9 @@ class Program:
         self._passed_over = False
         self._ipython: Any = None
 
-    def read(self, cells: list[str], experiments: list[int], symbols: list[str]) -> dict[str, Any]:
+    def read(
+        self, cells: list[str], experiments: list[int], symbols: list[str], tests: list[str]
+    ) -> dict[str, Any]:
         """Run nothing yet, and reply with the first line and the role of each statement."""
         for number, source in enumerate(cells):
             self._statements += (
@@ -41,7 +43,8 @@ class Program:
                 if self._is_script
                 else statements.of_cell(number, source)
             )
-        assigned = roles.assign(self._statements, symbols, set(experiments))
+        wanted = set(symbols).union(*map(roles.wanted_by_test, tests))
+        assigned = roles.assign(self._statements, wanted, set(experiments))
         lines = [statement.first_line[:_QUOTED_CHARS] for statement in self._statements]
         return {"statements": list(zip(lines, assigned, strict=True))}
 
@@ -76,7 +79,7 @@ class Program:
             value = self.watchdog.call(run, seconds)
             return {"credit": float(value) if type(value) in (int, float) else None}  # type: ignore[arg-type]
         except TimeIsUp:
-            return {"problem": "It ran past the time limit."}
+            return {"stopped": True}
         except BaseException as error:
             return {"problem": self._describe(error)}
 

@@ -1,4 +1,4 @@
-"""Tells the statements that the answers need from the student's own try-outs.
+"""Tells the statements that the answers and test cells need from the student's own try-outs.
 
 It goes by names, so it can be wrong. A try-out therefore still runs, only with less time.
 """
@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, TypeAlias
 
-from autograder.worker.statements import Statement
+from autograder.worker.statements import Statement, parse
 
 Role: TypeAlias = Literal["import", "needed", "try-out", "unused"]
 
@@ -45,6 +45,27 @@ def assign(
         return "needed" if at in needed or is_definition else "try-out"
 
     return [role(at, statement) for at, statement in enumerate(statements)]
+
+
+def wanted_by_test(source: str) -> Iterator[str]:
+    """Yield the names that a test cell takes from the student's code.
+
+    Its own variables are left out, since try-outs have an `i` and an `x` too.
+    """
+    try:
+        body = parse(source)[1].body
+    except (SyntaxError, ValueError):  # running it will say so
+        return
+    own: set[str] = set()
+    for node in body:
+        loops = [part for part in ast.walk(node) if isinstance(part, ast.For | ast.comprehension)]
+        yield from set(_uses(node)) - own - _bound([loop.target for loop in loops])
+        own |= _bound(node.targets) if isinstance(node, ast.Assign) else set()
+
+
+def _bound(targets: Sequence[ast.expr]) -> set[str]:
+    parts = (part for target in targets for part in ast.walk(target))
+    return {p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
 
 
 def changes(node: ast.AST) -> Iterator[str]:

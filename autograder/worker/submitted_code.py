@@ -20,3 +20,7 @@ class TestCellOutcome:
 
     problem: str = ""
     credit: float | None = None
+    stopped: bool = False
+
+    def falls_short_of(self, points: float) -> bool:
+        return bool(self.problem) or (self.credit is not None and self.credit < points)
