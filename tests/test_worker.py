@@ -399,3 +399,26 @@ def test_points_lost_in_a_test_cell_count_as_lost(with_test_cell, test, cell, co
     result = with_test_cell(test, cell)[1]
     assert result.needs_review == bool(concern)
     assert (concern or "") in " ".join(result.concerns)
+
+
+@pytest.mark.parametrize(
+    ("last", "credit"),
+    [
+        ("1.5", 1.5),
+        ("2 * np.mean([0, 0])", 0),
+        ("np.float32(0.5)", 0.5),
+        ("np.sum([True, False])", 1),
+        ("np.array(0)", 0),
+        ("torch.zeros(2, requires_grad=True).sum()", 0),
+        ("torch.ones(2, device='cuda').sum()", 2),
+        ("Fraction(1, 2)", 0.5),
+        *((truth, None) for truth in ("True", "False", "np.True_", "torch.tensor(True)")),
+        *((other, None) for other in ("'0'", "np.zeros(2)", "torch.zeros(1)", "np.array('0')")),
+        ("'é' and np.mean([0]) ;  # a kernel shows nothing", None),
+    ],
+)
+def test_a_number_of_any_type_is_partial_credit(launcher, last, credit):
+    code = Code(["import numpy as np, torch\nfrom fractions import Fraction"])
+    with closing(Worker(launcher, code, [], Conditions())) as worker:
+        outcome = worker.run_test(last)
+    assert (outcome.problem, outcome.credit) == ("", credit)

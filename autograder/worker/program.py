@@ -5,9 +5,13 @@ import __future__
 import ast
 import asyncio
 import inspect
+import numbers
 import sys
 from types import ModuleType
 from typing import Any
+
+import numpy as np
+import torch
 
 from autograder.worker import roles, statements
 from autograder.worker.statements import Statement
@@ -69,15 +73,15 @@ class Program:
     def run_test(self, source: str, seconds: float) -> dict[str, Any]:
         """Run an instructor's own test cell. As in nbgrader, its last value is partial credit."""
 
-        def run() -> object:
-            value = None
+        def run() -> float | None:
+            shown = None
             for statement in statements.of_cell(len(self._statements), source):
                 value = self._execute(statement)
-            return value
+                shown = None if statement.is_silenced else value
+            return _as_number(shown)
 
         try:
-            value = self.watchdog.call(run, seconds)
-            return {"credit": float(value) if type(value) in (int, float) else None}  # type: ignore[arg-type]
+            return {"credit": self.watchdog.call(run, seconds)}
         except TimeIsUp:
             return {"stopped": True}
         except BaseException as error:
@@ -107,6 +111,13 @@ class Program:
 
     def _pass_over(self) -> None:
         self._passed_over = True
+
+
+def _as_number(value: object) -> float | None:
+    """As in nbgrader, a truth value is no score: True would be 1 point of however many."""
+    if isinstance(value, np.generic | np.ndarray | torch.Tensor) and value.ndim == 0:
+        value = value.item()
+    return float(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else None
 
 
 def _imports_colab(node: ast.stmt) -> bool:

@@ -21,6 +21,14 @@ class Statement:
     node: ast.stmt | None
     problem: str = ""
 
+    @property
+    def is_silenced(self) -> bool:
+        """Whether a semicolon follows, after which a kernel shows no value."""
+        if self.node is None:
+            return False
+        line = linecache.getline(self.filename, self.node.end_lineno or 0).encode()
+        return line[self.node.end_col_offset :].lstrip().startswith(b";")
+
 
 def of_cell(cell: int, source: str) -> list[Statement]:
     """As in a kernel, a syntax error costs the whole cell."""
