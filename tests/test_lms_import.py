@@ -226,6 +226,59 @@ def test_an_old_download_does_not_undo_a_newer_one(first, second):
     assert sorted(tree("imports/earlier").values()) == ["first", "second"]
 
 
+def attempt(system, number, file="x.py"):
+    return {
+        "canvas": f"a_1_{number}_{file}",
+        "moodle": f"A_1_assignsubmission_file/{file}",
+        "blackboard": f"HW_1_attempt_2026-10-0{number}-10-00-00_{file}",
+        "brightspace": f"1-9 - A - Oct {number}, 2026 905 PM/{file}",
+    }[system]
+
+
+@pytest.mark.parametrize("system", IDS)
+def test_an_emailed_fix_yields_only_to_a_new_attempt(system):
+    imported({attempt(system, 1): "first"})
+    imported({attempt(system, 2): "broken"})
+    imported({"1/x.py": "a fix"})
+    imported({"1/x.py": "a better fix"})
+    for number, text in ((2, "broken"), (1, "first"), (2, "broken")):
+        for options in ((), ("--timezone", "Asia/Tokyo")):
+            assert "1 older" in imported({attempt(system, number): text}, *options)
+            assert submitted() == {"1/x.py": "a better fix"}
+    assert "1 replaced" in imported({attempt(system, 3): "new"})
+    assert "1 older" in imported({"1/x.py": "a better fix"})
+    assert submitted()["1/x.py"] == "new"
+    assert {"first", "broken", "a fix", "a better fix"} <= set(tree("imports/earlier").values())
+
+
+def test_force_undoes_an_emailed_fix_and_a_time_zone_can_be_corrected():
+    files = {attempt("blackboard", 2): "broken"}
+    imported(files)
+    imported({"1/x.py": "a fix"})
+    imported(files, "--force")
+    for zone, hour in (("Asia/Tokyo", "01"), ("UTC", "10"), ("Asia/Tokyo", "01")):
+        imported(files, "--timezone", zone)
+        assert submitted()["1/timestamp.txt"].startswith(f"2026-10-02 {hour}:00")
+
+
+@pytest.mark.parametrize("first", ["a_LATE_1_2_x.py", attempt("blackboard", 2)])
+def test_an_emailed_fix_does_not_drop_lateness_silently(first):
+    imported({first: "broken"})
+    assert "counts as on time" in imported({"1/x.py": "a fix"})
+    assert "counts as on time" not in imported({"1/x.py": "a better fix"})
+
+
+def test_a_ledger_keeps_the_fields_of_format_1():
+    imported({"a_1_2_x.py": "broken"})
+    imported({"1/x.py": "a fix"})
+    path = Path("imports", f"{NAME}.json")
+    students = json.loads(path.read_text())["students"]
+    fields = "system download_id name sheet_id late rank return_prefix digests"
+    assert " ".join(students["1"]) == fields
+    path.write_text(json.dumps({"format": 1, "students": students}))
+    assert "1 unchanged" in imported({"1/x.py": "a fix"})
+
+
 def test_a_roster_names_new_students_and_never_doubles_known_ones():
     imported({"A_1_assignsubmission_file/x.py": ""})
     Path("roster.csv").write_text("Sheet ID;Download ID\n0041;1\n0042;Synthetic, Bé\n", "cp1252")

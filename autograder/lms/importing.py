@@ -24,7 +24,7 @@ from autograder.lms.identity import introduce
 from autograder.lms.ledger import Entry
 from autograder.lms.roster import sheet_ids
 from autograder.lms.systems import System
-from autograder.lms.unpacking import Files, digest, files_in, files_of, unpack
+from autograder.lms.unpacking import TIMESTAMP, Files, digest, files_in, files_of, unpack
 
 EARLIER = f"{ledger.FOLDER}/earlier"
 
@@ -109,6 +109,7 @@ class Importer:
     ) -> None:
         label, who = attempt.label, introduce(student, entry.name)
         folder = self.course.submitted(student, self.assignment)
+        may_be_late = entry.late or (folder / TIMESTAMP).exists()
         try:
             files = files_of(attempt, imported.system, self.zone)
             current = digest(files)
@@ -124,6 +125,11 @@ class Importer:
         if change == "older":
             imported.notes.append((who, "a later attempt is here already; --force takes this one"))
             return
+        if change != "unchanged":
+            entry.by_hand = imported.system is System.PLAIN
+            if entry.by_hand and may_be_late and TIMESTAMP not in files:
+                note = "counts as on time: the earlier attempt's time or late mark does not apply"
+                imported.notes.append((who, note))
         entry.digests = [*(earlier for earlier in entry.digests if earlier != current), current]
         entry.late, entry.rank = label.late, label.rank or entry.rank
         entry.return_prefix = label.return_prefix or entry.return_prefix
@@ -137,8 +143,8 @@ class Importer:
             return "unchanged"  # whatever the instructor has repaired by hand stays
         if digest(files_in(folder)) == current:
             return "unchanged"
-        if rank is not None and entry.rank is not None and rank != entry.rank:
-            is_older = rank < entry.rank
+        if rank is not None and entry.rank is not None:
+            is_older = rank < entry.rank or (rank == entry.rank and entry.by_hand)
         else:
             is_older = current in entry.digests and rank is None
         return "older" if is_older and not self.force else "replaced"

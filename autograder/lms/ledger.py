@@ -21,6 +21,7 @@ class Entry:
     rank: int | None = None
     return_prefix: str = ""
     digests: list[str] = field(default_factory=list)  # of every attempt, the current one last
+    by_hand: bool = False  # the current one came in a plain folder, after the attempt of `rank`
 
 
 def _path(course: Path, assignment: str) -> Path:
@@ -38,8 +39,11 @@ def read_ledger(course: Path, assignment: str) -> dict[str, Entry]:
                 f"{path} has format {stored['format']!r}, but this rlcourse reads format {FORMAT}. "
                 "If a newer rlcourse wrote it, upgrade."
             )
+        by_hand = set(stored.get("by_hand", ()))
         return {
-            student: Entry(**fields | {"system": System(fields["system"])})
+            student: Entry(
+                **fields | {"system": System(fields["system"]), "by_hand": student in by_hand}
+            )
             for student, fields in stored["students"].items()
         }
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -51,7 +55,10 @@ def read_ledger(course: Path, assignment: str) -> dict[str, Entry]:
 def write_ledger(course: Path, assignment: str, entries: dict[str, Entry]) -> None:
     path = _path(course, assignment)
     path.parent.mkdir(exist_ok=True)
-    stored = {"format": FORMAT, "students": {s: asdict(entry) for s, entry in entries.items()}}
+    students = {student: asdict(entry) for student, entry in entries.items()}
+    # Some readers of format 1 refuse an unknown key in an entry, but none minds one beside them.
+    by_hand = [student for student, fields in students.items() if fields.pop("by_hand")]
+    stored = {"format": FORMAT, "students": students, "by_hand": by_hand}
     draft = path.with_suffix(".part")
     draft.write_text(json.dumps(stored, indent=1, ensure_ascii=False), encoding="utf-8")
     draft.replace(path)

@@ -18,22 +18,22 @@ from autograder.lms.systems import System
 
 Files: TypeAlias = dict[str, Callable[[], IO[bytes]]]
 
-_TIMESTAMP = "timestamp.txt"
+TIMESTAMP = "timestamp.txt"
 
 
 def files_of(attempt: Attempt, system: System, zone: tzinfo | None) -> Files:
     """`zone` is that of the system's times, or None for this machine's."""
     files: Files = {}
-    taken = {_TIMESTAMP}  # a student's file of that name must not set their time
+    taken = {TIMESTAMP}  # a student's file of that name must not set their time
     for member, label in attempt.files:
         name = "/".join(map(portable, label.path))
-        if name == _TIMESTAMP and system is System.PLAIN and _is_timestamp(member.open):
+        if name == TIMESTAMP and system is System.PLAIN and _is_timestamp(member.open):
             files[name] = member.open  # the folder is a copy of nbgrader's own
         else:
             files[unused(name, taken)] = member.open
     if time := attempt.label.time:
         stamp = time.replace(tzinfo=zone).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S.%f UTC")
-        files[_TIMESTAMP] = partial(io.BytesIO, stamp.encode())
+        files[TIMESTAMP] = partial(io.BytesIO, stamp.encode())
     return files
 
 
