@@ -268,6 +268,14 @@ def test_an_emailed_fix_does_not_drop_lateness_silently(first):
     assert "counts as on time" not in imported({"1/x.py": "a better fix"})
 
 
+def test_an_old_download_of_the_same_files_does_not_turn_the_record_back():
+    imported({"a_LATE_1_5_x.py": "same"})
+    imported({"a_1_2_x.py": "same"})
+    assert "1 older" in imported({"a_1_3_x.py": "between"})
+    give("1", 32)
+    assert exported()["1"]["late"] == "late"
+
+
 def test_a_ledger_keeps_the_fields_of_format_1():
     imported({"a_1_2_x.py": "broken"})
     imported({"1/x.py": "a fix"})

@@ -125,6 +125,9 @@ class Importer:
         if change == "older":
             imported.notes.append((who, "a later attempt is here already; --force takes this one"))
             return
+        is_behind = label.rank is not None and label.rank < (entry.rank or 0)
+        if change == "unchanged" and is_behind and not self.force:
+            return  # the record stays that of the later attempt
         if change != "unchanged":
             entry.by_hand = imported.system is System.PLAIN
             if entry.by_hand and may_be_late and TIMESTAMP not in files:
