@@ -94,6 +94,16 @@ def test_only_changed_work_is_regraded_and_marks_and_comments_stay(course, autog
     assert all("Well put." in feedback_page(course, who, NAME) for who in ("right", "wrong"))
 
 
+def test_other_limits_or_another_device_regrade_everyone(course, autograde):
+    shutil.rmtree(course / "submitted" / "broken")
+    autograde(course)
+    configure(course, "c.Graders.time_limit = 5")  # the default, which is written 5.0
+    assert "graded 0, and 2 had not changed" in autograde(course)
+    configure(course, "c.Graders.time_limit = 20")
+    assert "graded 2, and 0 had not changed" in autograde(course)
+    assert "graded 2, and 0 had not changed" in autograde(course, "--device", "cuda")
+
+
 def test_due_dates_extensions_and_penalties_apply(course, autograde):
     configure(course, "c.LateSubmissionPlugin.penalty_method = 'zero'")
     stamp = "2026-03-02 01:00:00 UTC\r\n".encode("utf-16")

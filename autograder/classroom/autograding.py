@@ -81,8 +81,7 @@ class Autograding:
 
     def _run(self, ledger: Ledger, jobs: int, scheduler: str | None) -> Iterator[Graded]:
         tests = self._own_tests(ledger.sources(self._handout.cells))
-        rules = [self._options.seed, self._handout.cells, tests, *self._graders]
-        rules_digest = hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()
+        rules_digest = self._digest_of_rules(tests)
         strangers = [f.student for f in self.students if not self._may_record(ledger, f.student)]
         if strangers:
             raise CourseError(f"these students are not in the gradebook: {strangers}")
@@ -109,6 +108,13 @@ class Autograding:
         pool = Pool(self._name, self._options, jobs, scheduler, tests, self._handout)
         for job, result, cells in pool.grade((job, job.folders.submitted) for job in due):
             yield self._record(ledger, job, result, cells)
+
+    def _digest_of_rules(self, tests: dict[str, str]) -> str:
+        """Cover all that decides a grade, but for the work itself and the kit."""
+        options = self._options
+        limits = {name: float(value) for name, value in vars(options.limits).items()}  # 5 is 5.0
+        rules = [options.seed, options.device, limits, self._handout.cells, tests, *self._graders]
+        return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()
 
     def _may_record(self, ledger: Ledger, student: str) -> bool:
         return bool(self._converter.create_student) or ledger.knows(student)
