@@ -21,6 +21,7 @@ from downloads import (
     zipped,
 )
 
+from autograder.classroom.folders import Folders
 from autograder.lms import archive
 from autograder.lms import download as sorting
 from autograder.lms.brightspace_dates import read_date
@@ -95,6 +96,24 @@ def test_names_late_marks_and_times_are_kept():
 def test_awkward_file_names(files, expected):
     imported(dict.fromkeys(files, ""))
     assert sorted(submitted()) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_a_timestamp_in_a_plain_folder_counts_however_it_was_saved(encoding):
+    stamp = "2026-10-09 12:00:00 UTC\r\n".encode(encoding)
+    assert "Notes" not in imported({"a/x.py": "", "a/timestamp.txt": stamp})
+    folders = Folders("a", NAME, Path("submitted/a", NAME), Path(), Path())
+    assert folders.timestamp() == datetime(2026, 10, 9, 12)
+
+
+def test_a_broken_timestamp_waives_no_penalty():
+    assert "a: timestamp.txt holds no date" in imported({"a/x.py": "", "a/timestamp.txt": "soon"})
+    assert submitted()["a/timestamp.txt"] == "soon"  # for autograde to refuse
+
+
+@pytest.mark.parametrize("name", ["s_1_2_timestamp.txt", "1/Timestamp.txt"])
+def test_a_timestamp_that_sets_no_time_gets_a_note(name):
+    assert "imestamp (2).txt, and sets no time" in imported({name: "2026-10-09 12:00:00 UTC"})
 
 
 def test_a_name_in_utf8_that_the_archive_does_not_flag():

@@ -10,15 +10,15 @@ import stat
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from nbgrader.utils import parse_utc
 
 from autograder.errors import Unreadable
 from autograder.intake.reading import parse_script
 
-_TIMESTAMP = "timestamp.txt"
-_PASSED_ON = (_TIMESTAMP, "submission_secret.txt")  # nbgrader returns feedback by these
+TIMESTAMP = "timestamp.txt"
+_PASSED_ON = (TIMESTAMP, "submission_secret.txt")  # nbgrader returns feedback by these
 _MAX_PASSED_ON_BYTES = 1000
 _MAX_HASHED_BYTES = 2**30
 
@@ -36,15 +36,7 @@ class Folders:
         return self.autograded / f"{self.assignment}.ipynb"
 
     def timestamp(self) -> datetime | None:
-        """Raises Unreadable: to ignore a broken one would waive a late penalty."""
-        raw = self._small_file(_TIMESTAMP)
-        if not raw.strip():
-            return None
-        try:
-            moment: datetime = parse_utc(parse_script(raw).strip())
-        except (ValueError, OverflowError, TypeError) as error:
-            raise Unreadable(f"{_TIMESTAMP} holds no date and time; mend or remove it") from error
-        return moment
+        return parse_timestamp(self._small_file(TIMESTAMP))
 
     def digest_of_work(self) -> str:
         digest = hashlib.sha256()
@@ -89,8 +81,24 @@ class Folders:
         if path.is_symlink() or not path.is_file():
             return b""
         with path.open("rb") as file:
-            raw = file.read(_MAX_PASSED_ON_BYTES)
-        return raw if raw.strip(b"\xef\xbb\xbf\xff\xfe\x00\r\n ") else b""
+            return read_small(file)
+
+
+def read_small(file: IO[bytes]) -> bytes:
+    """Read one of nbgrader's one-line files. An editor's empty file may hold a BOM."""
+    raw = file.read(_MAX_PASSED_ON_BYTES)
+    return raw if raw.strip(b"\xef\xbb\xbf\xff\xfe\x00\r\n ") else b""
+
+
+def parse_timestamp(raw: bytes) -> datetime | None:
+    """Raises Unreadable: to ignore a broken one would waive a late penalty."""
+    if not raw.strip():
+        return None
+    try:
+        moment: datetime = parse_utc(parse_script(raw).strip())
+    except (ValueError, OverflowError, TypeError) as error:
+        raise Unreadable(f"{TIMESTAMP} holds no date and time; mend or remove it") from error
+    return moment
 
 
 def of_class(coursedir: Any, assignment: str) -> list[Folders]:

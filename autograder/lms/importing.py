@@ -14,6 +14,7 @@ from typing import Literal, TypeAlias
 
 from nbgrader.api import Gradebook, MissingEntry, Student
 
+from autograder.classroom.folders import TIMESTAMP
 from autograder.errors import CourseError
 from autograder.lms import ledger
 from autograder.lms.archive import members_of
@@ -24,7 +25,7 @@ from autograder.lms.identity import introduce
 from autograder.lms.ledger import Entry
 from autograder.lms.roster import sheet_ids
 from autograder.lms.systems import System
-from autograder.lms.unpacking import TIMESTAMP, Files, digest, files_in, files_of, unpack
+from autograder.lms.unpacking import Files, digest, files_in, files_of, unpack
 
 EARLIER = f"{ledger.FOLDER}/earlier"
 
@@ -111,12 +112,12 @@ class Importer:
         folder = self.course.submitted(student, self.assignment)
         may_be_late = entry.late or (folder / TIMESTAMP).exists()
         try:
-            files = files_of(attempt, imported.system, self.zone)
+            files, notes = files_of(attempt, imported.system, self.zone)
             current = digest(files)
             change = self._compare(current, label.rank, entry, folder)
             if change in ("new", "replaced"):
-                for note in self._put_in_place(files, student, gradebook):
-                    imported.notes.append((who, note))
+                notes += self._put_in_place(files, student, gradebook)
+                imported.notes += [(who, note) for note in notes]
         except (*_DAMAGED, *_NAMES_CLASH) as error:
             why = f"this student's files cannot be unpacked: {error}"
             imported.unplaced += [(member.name, why) for member, _ in attempt.files]

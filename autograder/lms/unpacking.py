@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TypeAlias
 
-from nbgrader.utils import parse_utc
-
+from autograder.classroom.folders import TIMESTAMP, parse_timestamp, read_small
+from autograder.errors import Unreadable
 from autograder.lms.archive import open_bytes
 from autograder.lms.download import Attempt
 from autograder.lms.file_names import portable, unused
@@ -18,32 +18,29 @@ from autograder.lms.systems import System
 
 Files: TypeAlias = dict[str, Callable[[], IO[bytes]]]
 
-TIMESTAMP = "timestamp.txt"
 
-
-def files_of(attempt: Attempt, system: System, zone: tzinfo | None) -> Files:
-    """`zone` is that of the system's times, or None for this machine's."""
+def files_of(attempt: Attempt, system: System, zone: tzinfo | None) -> tuple[Files, list[str]]:
+    """Return the files, and notes. `zone` is that of the system's times, or None for ours."""
     files: Files = {}
+    notes = []
     taken = {TIMESTAMP}  # a student's file of that name must not set their time
     for member, label in attempt.files:
         name = "/".join(map(portable, label.path))
-        if name == TIMESTAMP and system is System.PLAIN and _is_timestamp(member.open):
+        if name == TIMESTAMP and system is System.PLAIN and name not in files:
             files[name] = member.open  # the folder is a copy of nbgrader's own
+            try:
+                with member.open() as file:
+                    parse_timestamp(read_small(file))
+            except Unreadable as error:
+                notes.append(f"{error}, or the work is not graded")
         else:
-            files[unused(name, taken)] = member.open
+            files[free := unused(name, taken)] = member.open
+            if name.casefold() == TIMESTAMP:
+                notes.append(f"{name} is kept as {free}, and sets no time")
     if time := attempt.label.time:
         stamp = time.replace(tzinfo=zone).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S.%f UTC")
         files[TIMESTAMP] = partial(io.BytesIO, stamp.encode())
-    return files
-
-
-def _is_timestamp(open_file: Callable[[], IO[bytes]]) -> bool:
-    try:
-        with open_file() as file:
-            parse_utc(file.read(100).decode().strip())
-    except (ValueError, OverflowError):
-        return False
-    return True
+    return files, notes
 
 
 def files_in(folder: Path) -> Files:
