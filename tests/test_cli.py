@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -73,6 +74,17 @@ def test_grade_uses_the_seed_of_the_course_that_it_is_in(mistaken, tmp_path):
         in_course
         == rlcourse("grade", "02_nstep", mistaken, "--seed", settings.seed_of(tmp_path)).stdout
     )
+
+
+def test_a_console_that_lacks_a_folders_letters_gets_escapes_and_valid_json(tmp_path):
+    def shown(*arguments):
+        command = [sys.executable, "-m", "autograder", *arguments]
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.check_output(command, env=environment).decode("cp1252")
+
+    assert r"Wrote \u0141ód\u017a.zip" in shown("gradescope", "02_nstep", "--output", "Łódź.zip")
+    [result] = json.loads(shown("grade", "02_nstep", "Łódź\N{SNAKE}.py", "--json"))
+    assert result["file"] == "Łódź\N{SNAKE}.py"
 
 
 def test_an_unknown_assignment_lists_the_known_ones():

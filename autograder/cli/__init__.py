@@ -4,6 +4,7 @@ import typer
 
 from autograder.cli import (
     autograde,
+    console,
     doctor,
     grade,
     gradescope,
@@ -16,6 +17,7 @@ from autograder.cli import (
 
 app = typer.Typer(
     help="Jupyter assignments on deep RL's data path, with an autograder that names the mistake.",
+    callback=console.escape_missing_letters,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograder import settings
-from autograder.cli.console import errors_as_messages, out, print_anywhere, progress_bar
+from autograder.cli.console import errors_as_messages, out, progress_bar
 from autograder.cli.grade import AssignmentName, DeviceOption, Scheduler
 from autograder.errors import CourseError
 
@@ -52,7 +52,7 @@ def autograde(
     out.print(f"Feedback is in {course / converter.coursedir.feedback_directory}.")
     for title, lines in (("Grades that moved", moved), ("Needs a look", to_look_at)):
         if lines:
-            print_anywhere("\n  ".join([f"\n{title}:", *sorted(lines)]))
+            out.print("\n  ".join([f"\n{title}:", *sorted(lines)]))
     if faults:
         raise typer.Exit(1)
 

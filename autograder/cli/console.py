@@ -1,5 +1,7 @@
 """What every subcommand prints with."""
 
+import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,9 +25,10 @@ def errors_as_messages() -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
-def print_anywhere(text: str) -> None:
+def escape_missing_letters() -> None:
     """A name in any script must not fail on a console that lacks its letters."""
-    out.print(text.encode(out.encoding, "backslashreplace").decode(out.encoding))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Python does this for stderr only
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def progress_bar() -> Progress:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from autograder import content, settings
-from autograder.cli.console import errors_as_messages, out, print_anywhere
+from autograder.cli.console import errors_as_messages, out
 from autograder.cli.grade import DeviceOption
 from autograder.options import Options
 
@@ -33,7 +33,7 @@ def doctor(
         course = settings.find_course(Path.cwd())
         options = Options.of_course(course or content.ROOT, device=device and device.value)
         out.print(f"GPU: {gpu}; grading uses: {options.device}")
-        print_anywhere(f"Course: {course or 'none here, so the seed is 0'}")
+        out.print(f"Course: {course or 'none here, so the seed is 0'}")
         out.print("Limits: " + ", ".join(f"{k} {v:g}" for k, v in vars(options.limits).items()))
 
         healthy = True
@@ -52,7 +52,7 @@ def doctor(
                 ).weighted(grader.handout.cells)
             healthy &= result.score == result.max_score
             score = "no grade" if result.score is None else f"{result.score:g}"
-            print_anywhere("  ".join(["", name, f"{score} of {result.max_score:g}", *result.notes]))
+            out.print("  ".join(["", name, f"{score} of {result.max_score:g}", *result.notes]))
     if not healthy:
         out.print("A solution lost points, so grades made here cannot be trusted.", style="red")
         raise typer.Exit(1)

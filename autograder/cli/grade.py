@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograder import content, settings
-from autograder.cli.console import errors_as_messages, print_anywhere, progress_bar
+from autograder.cli.console import errors_as_messages, out, progress_bar
 from autograder.options import Options
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def grade(
     if as_json:
         typer.echo("[" + ", ".join(shown) + "]")
     else:
-        print_anywhere("\n\n".join(shown))
+        out.print("\n\n".join(shown))
 
 
 def _describe(result: "Result", in_full: bool) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from autograder import content, settings
-from autograder.cli.console import err, errors_as_messages, print_anywhere
+from autograder.cli.console import err, errors_as_messages, out
 
 
 def handout(
@@ -38,4 +38,4 @@ def handout(
         lines.append(f"Removed {', '.join(dropped)}: name every assignment that should stay.")
     if repository:
         lines.append(f"The Colab links work once the folder is pushed to {repository}.")
-    print_anywhere("\n".join(lines))
+    out.print("\n".join(lines))

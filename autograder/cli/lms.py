@@ -150,6 +150,5 @@ def _list(title: str, items: list[tuple[str, str]]) -> None:
 
 
 def _say(line: str) -> None:
-    """A name may hold what would steer a terminal, or what its encoding lacks."""
-    shown = "".join(char if char.isprintable() else " " for char in line)
-    out.print(shown.encode(out.encoding, "backslashreplace").decode(out.encoding))
+    """A name may hold what would steer a terminal."""
+    out.print("".join(char if char.isprintable() else " " for char in line))

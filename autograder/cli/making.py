@@ -7,7 +7,7 @@ import typer
 from rich.table import Table
 
 from autograder import content, settings
-from autograder.cli.console import err, errors_as_messages, out, print_anywhere, progress_bar
+from autograder.cli.console import err, errors_as_messages, out, progress_bar
 from autograder.errors import CourseError
 
 
@@ -72,4 +72,4 @@ def build(
             f"To update the gradebook, run: nbgrader generate_assignment {name} --force"
             for name in dict.fromkeys(path.stem for path in written if path.suffix == ".ipynb")
         ]
-    print_anywhere("\n".join(lines) or "Everything is up to date.")
+    out.print("\n".join(lines) or "Everything is up to date.")

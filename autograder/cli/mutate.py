@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from autograder import content, settings
-from autograder.cli.console import errors_as_messages, print_anywhere, progress_bar
+from autograder.cli.console import errors_as_messages, out, progress_bar
 from autograder.options import Options
 
 
@@ -48,5 +48,5 @@ def mutate(
     if as_json:
         typer.echo(json.dumps([each.to_json() for each in tallies], indent=2))
     else:
-        print_anywhere(tally.describe(tallies))
+        out.print(tally.describe(tallies))
     raise typer.Exit(any(each.problems for each in tallies))
