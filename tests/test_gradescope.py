@@ -67,6 +67,26 @@ def test_run_autograder_grades_a_renamed_notebook(root):
     assert str(settings.seed_of(Path.cwd())) not in json.dumps(results(root))
 
 
+def test_points_are_rounded_as_rlcourse_grade_rounds_them(root, monkeypatch):
+    monkeypatch.chdir(course := root / "source" / "course")
+    released = content.student_notebook(NAME, course)
+    handout = json.loads(released.read_bytes())
+    for check in (c for c in handout["cells"] if c["id"].startswith("check_")):
+        check["metadata"]["nbgrader"]["points"] = 1 / 3
+    released.write_text(json.dumps(handout))
+    (root / "submission" / "work.ipynb").write_text(json.dumps(notebook(NAME)))
+    runner.run(root)
+    [graded] = json.loads(rlcourse("grade", NAME, root / "submission", "--json"))
+    assert results(root)["score"] == graded["score"]
+
+    cell(handout, "check_ring_add")["metadata"]["nbgrader"]["grade_id"] = "check_lost"
+    cell(handout, "check_ring_add")["source"] = 'check("lost")'
+    released.write_text(json.dumps(handout))
+    with pytest.raises(SystemExit, match="no grader knows lost"):
+        runner.run(root)
+    assert list((root / "results").iterdir()) == []
+
+
 def test_the_archive_has_the_courses_seed_and_this_machines_versions(root):
     assert settings.seed_of(root / "source" / "course") == settings.seed_of(Path.cwd())
     assert Choices.read(root / "source").settings["time_limit"] == 30
