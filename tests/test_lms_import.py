@@ -1,5 +1,7 @@
+import io
 import json
 import shutil
+import tarfile
 import tracemalloc
 import unicodedata
 import zipfile
@@ -304,6 +306,46 @@ def test_a_ledger_keeps_the_fields_of_format_1():
     assert " ".join(students["1"]) == fields
     path.write_text(json.dumps({"format": 1, "students": students}))
     assert "1 unchanged" in imported({"1/x.py": "a fix"})
+
+
+def packed(name, files):
+    if name.endswith(".zip"):
+        return zipped(files, "inner.zip").read_bytes()
+    compression = {"tar": "", "tgz": "gz"}.get(ending := name.rpartition(".")[2], ending)
+    with tarfile.open(path := Path("inner"), f"w:{compression}") as tar:
+        for inner, text in files.items():
+            info = tarfile.TarInfo(inner)
+            info.size = len(text)
+            tar.addfile(info, io.BytesIO(text.encode()))
+    return path.read_bytes()
+
+
+def taken_after_a_notebook(name, data):
+    imported({attempt("blackboard", 1, NOTEBOOK): "old", attempt("blackboard", 2, name): data})
+    return Path("submitted/1", NAME, name).exists()
+
+
+@pytest.mark.parametrize("ending", ["zip", "tar", "tar.gz", "tgz", "tar.xz", "tar.bz2"])
+def test_an_archive_is_work_if_it_holds_work(ending):
+    name = f"ann.{ending}"
+    assert not taken_after_a_notebook(name, packed(name, {"plot.png": "", "student_kit/a.py": ""}))
+    work = packed(name, {f"hw/{NOTEBOOK}": "{}"})
+    assert taken_after_a_notebook(name, work)
+    imported({name: work})
+    assert Path("submitted/ann", NAME, name).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "is_work"),
+    [
+        ("cut.zip", b"PK\x03\x04", True),  # grading names the damage
+        ("renamed.txt", '{"cells": []}', True),
+        ("results.json", '{"reward": 1}', False),
+        ("student_kit.zip", "", False),
+    ],
+)
+def test_import_counts_as_work_what_grading_would_read(name, data, is_work):
+    assert taken_after_a_notebook(name, data) == is_work
 
 
 def test_a_roster_names_new_students_and_never_doubles_known_ones():

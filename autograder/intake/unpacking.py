@@ -13,11 +13,14 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from autograder.errors import Unreadable
+from autograder.intake.reading import looks_like_json, parse_notebook
 from autograder.limits import MB, Limits
 
 _NOT_WORK = {"__MACOSX", "__pycache__", "student_kit", "site-packages", ".git", "node_modules"}
 _NBGRADERS = {"timestamp.txt", "submission_secret.txt"}
 _NO_CODE = {".pt", ".pth", ".npy", ".npz", ".pkl", ".mp4", ".gif", ".png", ".jpg", ".whl", ".pyc"}
+_CODE = (".ipynb", ".py", ".ipynb.json", ".ipynb.txt")
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")
 _ZIP, _COMPRESSED = b"PK\x03\x04", (b"\x1f\x8b", b"\xfd7zXZ", b"BZh")
 _DAMAGED = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
@@ -56,16 +59,23 @@ class Unpacker:
                 else:
                     yield from self._read(name, partial(io.FileIO, file), depth=0)
 
+    def holds_work(self, name: PurePosixPath, opener: Callable[[], IO[bytes]]) -> bool:
+        """An archive that cannot be searched counts, so that grading reports it."""
+        if _is_passed_over(name):
+            return False
+        if name.name.lower().endswith(_CODE):
+            return True
+        try:
+            files = self._read(name, opener, depth=0)
+            return any(work_ending(file.name) or _is_notebook(file.content) for file in files)
+        except Unreadable:
+            return True
+
     def _counts(self, name: PurePosixPath) -> bool:
         self._files += 1
         if self._files > self._limits.archive_files:
             raise Unreadable(f"it holds more than archive_files, {self._limits.archive_files:g}")
-        return not (
-            _NOT_WORK & set(name.parts)
-            or name.name in _NBGRADERS
-            or name.name.startswith(("._", ".DS_Store", "student_kit"))
-            or name.suffix.lower() in _NO_CODE
-        )
+        return not _is_passed_over(name)
 
     def _read(
         self, name: PurePosixPath, opener: Callable[[], IO[bytes] | None], depth: int
@@ -101,6 +111,28 @@ class Unpacker:
                     yield from self._read(member, opener, depth)
         except _DAMAGED as error:
             yield File(name, problem=f"the archive is cut off or damaged ({error})")
+
+
+def work_ending(name: PurePosixPath) -> str:
+    """Return the ending, such as ".tar.gz", by which a file looks like work, or else ""."""
+    endings = () if _is_passed_over(name) else (*_CODE, *_ARCHIVES)
+    return next((ending for ending in endings if name.name.lower().endswith(ending)), "")
+
+
+def _is_passed_over(name: PurePosixPath) -> bool:
+    return bool(
+        _NOT_WORK & set(name.parts)
+        or name.name in _NBGRADERS
+        or name.name.startswith(("._", ".DS_Store", "student_kit"))
+        or name.suffix.lower() in _NO_CODE
+    )
+
+
+def _is_notebook(content: bytes) -> bool:
+    try:
+        return looks_like_json(content) and bool(parse_notebook(content))
+    except Unreadable:
+        return False
 
 
 def _chunks(stream: IO[bytes], most: int) -> Iterator[bytes]:

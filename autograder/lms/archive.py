@@ -9,9 +9,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 from autograder.errors import CourseError
+
+Files: TypeAlias = dict[str, Callable[[], IO[bytes]]]
 
 MAX_FILES = 100_000
 MAX_BYTES = 5 * 2**30

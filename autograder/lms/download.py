@@ -3,9 +3,12 @@
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
 
-from autograder.lms.archive import MAX_FILE_BYTES, Member
+from autograder.intake.unpacking import Unpacker, work_ending
+from autograder.limits import Limits
+from autograder.lms.archive import MAX_FILE_BYTES, Files, Member
 from autograder.lms.naming import READERS, Label, Labelled
 from autograder.lms.systems import System
 
@@ -18,9 +21,9 @@ class Attempt:
     def label(self) -> Label:
         return max((label for _, label in self.files), key=lambda label: label.rank or 0)
 
-    @property
+    @cached_property
     def has_work(self) -> bool:
-        return any(_is_work(member) for member, _ in self.files)
+        return has_work({"/".join(label.path): member.open for member, label in self.files})
 
 
 @dataclass
@@ -71,12 +74,22 @@ def _take_latest(student: str, attempts: list[Attempt], download: Download) -> N
     if label.attempt and not label.time:
         notes.append(f"the date {label.attempt!r} cannot be read, so no late penalty applies")
     if not latest.has_work:
-        notes.append("handed in no notebook, .py file or zip")
+        notes.append("handed in no notebook or .py file")
     download.notes += [(student, note) for note in notes]
 
 
+def has_work(files: Files) -> bool:
+    # The likely files come first, so that the others need not be read.
+    names = sorted(files, key=lambda name: not work_ending(PurePosixPath(name)))
+    return any(Unpacker(Limits()).holds_work(PurePosixPath(name), files[name]) for name in names)
+
+
+def _ending(member: Member) -> str:
+    return work_ending(PurePosixPath(member.parts[-1]))
+
+
 def _is_work(member: Member) -> bool:
-    return member.parts[-1].lower().endswith((".ipynb", ".py", ".zip", ".ipynb.json", ".ipynb.txt"))
+    return bool(_ending(member))
 
 
 def _recognise(
@@ -112,7 +125,7 @@ def _plain(members: list[Member], assignment: str, wrappers: int) -> Labelled:
                 yield member, Label(student, tuple(path[1:]))
         elif path:
             yield member, Label(student, tuple(path))
-        elif _is_work(member) and (stem := PurePosixPath(student).stem) != assignment:
+        elif _is_work(member) and (stem := student[: -len(_ending(member))]) != assignment:
             for joint in "_- ":
                 stem = stem.removeprefix(assignment + joint).removesuffix(joint + assignment)
             yield member, Label(stem, (student,))

@@ -17,7 +17,7 @@ from nbgrader.api import Gradebook, MissingEntry, Student
 from autograder.classroom.folders import TIMESTAMP
 from autograder.errors import CourseError
 from autograder.lms import ledger
-from autograder.lms.archive import members_of
+from autograder.lms.archive import Files, members_of
 from autograder.lms.course_folder import CourseFolder
 from autograder.lms.download import Attempt, Download, sort_out
 from autograder.lms.file_names import folder_for, unused
@@ -25,7 +25,7 @@ from autograder.lms.identity import introduce
 from autograder.lms.ledger import Entry
 from autograder.lms.roster import sheet_ids
 from autograder.lms.systems import System
-from autograder.lms.unpacking import Files, digest, files_in, files_of, unpack
+from autograder.lms.unpacking import digest, files_in, files_of, unpack
 
 EARLIER = f"{ledger.FOLDER}/earlier"
 

@@ -3,20 +3,16 @@
 import hashlib
 import io
 import shutil
-from collections.abc import Callable
 from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeAlias
 
 from autograder.classroom.folders import TIMESTAMP, parse_timestamp, read_small
 from autograder.errors import Unreadable
-from autograder.lms.archive import open_bytes
+from autograder.lms.archive import Files, open_bytes
 from autograder.lms.download import Attempt
 from autograder.lms.file_names import portable, unused
 from autograder.lms.systems import System
-
-Files: TypeAlias = dict[str, Callable[[], IO[bytes]]]
 
 
 def files_of(attempt: Attempt, system: System, zone: tzinfo | None) -> tuple[Files, list[str]]:
