@@ -348,6 +348,27 @@ def test_import_counts_as_work_what_grading_would_read(name, data, is_work):
     assert taken_after_a_notebook(name, data) == is_work
 
 
+@pytest.mark.parametrize("system", IDS)
+def test_a_picture_in_a_later_download_does_not_withdraw_the_notebook(system):
+    imported({attempt(system, 1, NOTEBOOK): "work"})
+    give("1", 32, manual=5)
+    before, picture = submitted(), attempt(system, 3, "plot.png")
+    assert f"{picture}: " in imported({picture: "plot"}).partition("Not imported:")[2]
+    assert submitted() == before and exported()["1"]["status"] == "graded"
+    assert "1 replaced" in imported({attempt(system, 2, NOTEBOOK): "better work"})
+    imported({picture: "plot"}, "--force")
+    assert submitted()["1/plot.png"] == "plot"
+    assert "better work" in tree("imports/earlier").values()
+
+
+def test_a_notebook_is_taken_though_a_later_picture_was_imported_first():
+    picture = {attempt("blackboard", 2, "plot.png"): "plot"}
+    imported(picture)
+    imported(picture | {attempt("blackboard", 1, NOTEBOOK): "work"})
+    assert submitted()[f"1/{NOTEBOOK}"] == "work"
+    assert "plot" in tree("imports/earlier").values()
+
+
 def test_a_roster_names_new_students_and_never_doubles_known_ones():
     imported({"A_1_assignsubmission_file/x.py": ""})
     Path("roster.csv").write_text("Sheet ID;Download ID\n0041;1\n0042;Synthetic, Bé\n", "cp1252")

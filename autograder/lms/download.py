@@ -74,7 +74,7 @@ def _take_latest(student: str, attempts: list[Attempt], download: Download) -> N
     if label.attempt and not label.time:
         notes.append(f"the date {label.attempt!r} cannot be read, so no late penalty applies")
     if not latest.has_work:
-        notes.append("handed in no notebook or .py file")
+        notes.append("this attempt has no notebook or .py file")
     download.notes += [(student, note) for note in notes]
 
 

@@ -19,7 +19,7 @@ from autograder.errors import CourseError
 from autograder.lms import ledger
 from autograder.lms.archive import Files, members_of
 from autograder.lms.course_folder import CourseFolder
-from autograder.lms.download import Attempt, Download, sort_out
+from autograder.lms.download import Attempt, Download, has_work, sort_out
 from autograder.lms.file_names import folder_for, unused
 from autograder.lms.identity import introduce
 from autograder.lms.ledger import Entry
@@ -29,7 +29,7 @@ from autograder.lms.unpacking import digest, files_in, files_of, unpack
 
 EARLIER = f"{ledger.FOLDER}/earlier"
 
-Change: TypeAlias = Literal["new", "replaced", "unchanged", "older"]
+Change: TypeAlias = Literal["new", "replaced", "unchanged", "older", "without work"]
 
 # zipfile raises RuntimeError for an encrypted file and for a compression that it lacks.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, PermissionError)
@@ -114,7 +114,7 @@ class Importer:
         try:
             files, notes = files_of(attempt, imported.system, self.zone)
             current = digest(files)
-            change = self._compare(current, label.rank, entry, folder)
+            change = self._compare(current, attempt, entry, folder)
             if change in ("new", "replaced"):
                 notes += self._put_in_place(files, student, gradebook)
                 imported.notes += [(who, note) for note in notes]
@@ -125,6 +125,10 @@ class Importer:
         imported.changes[change] += 1
         if change == "older":
             imported.notes.append((who, "a later attempt is here already; --force takes this one"))
+            return
+        if change == "without work":
+            why = f"the work of {who} that is here stays; --force takes this in its place"
+            imported.unplaced += [(member.name, why) for member, _ in attempt.files]
             return
         is_behind = label.rank is not None and label.rank < (entry.rank or 0)
         if change == "unchanged" and is_behind and not self.force:
@@ -140,18 +144,23 @@ class Importer:
         if label.late:
             imported.notes.append((who, "marked late"))
 
-    def _compare(self, current: str, rank: int | None, entry: Entry, folder: Path) -> Change:
+    def _compare(self, current: str, attempt: Attempt, entry: Entry, folder: Path) -> Change:
         if not folder.exists():
             return "new"
         if entry.digests[-1:] == [current] and not self.force:
             return "unchanged"  # whatever the instructor has repaired by hand stays
-        if digest(files_in(folder)) == current:
+        if digest(here := files_in(folder)) == current:
             return "unchanged"
+        if self.force:
+            return "replaced"
+        if attempt.has_work != has_work(here):  # as within a download, work goes before order
+            return "replaced" if attempt.has_work else "without work"
+        rank = attempt.label.rank
         if rank is not None and entry.rank is not None:
             is_older = rank < entry.rank or (rank == entry.rank and entry.by_hand)
         else:
             is_older = current in entry.digests and rank is None
-        return "older" if is_older and not self.force else "replaced"
+        return "older" if is_older else "replaced"
 
     def _put_in_place(self, files: Files, student: str, gradebook: Gradebook) -> list[str]:
         """The folder appears whole or not at all, and never beside another attempt's grade."""
