@@ -76,14 +76,22 @@ def test_grade_uses_the_seed_of_the_course_that_it_is_in(mistaken, tmp_path):
     )
 
 
-def test_a_console_that_lacks_a_folders_letters_gets_escapes_and_valid_json(tmp_path):
-    def shown(*arguments):
-        command = [sys.executable, "-m", "autograder", *arguments]
-        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
-        return subprocess.check_output(command, env=environment).decode("cp1252")
+def in_cp1252(*arguments):
+    command = [sys.executable, "-m", "autograder", *arguments]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    return subprocess.check_output(command, env=environment).decode("cp1252")
 
-    assert r"Wrote \u0141ód\u017a.zip" in shown("gradescope", "02_nstep", "--output", "Łódź.zip")
-    [result] = json.loads(shown("grade", "02_nstep", "Łódź\N{SNAKE}.py", "--json"))
+
+@pytest.mark.slow
+def test_init_works_on_a_console_that_lacks_the_folders_letters():
+    assert r"ready in \u0141ód\u017a." in in_cp1252("init", "Łódź")
+
+
+def test_a_console_that_lacks_a_folders_letters_gets_escapes_and_valid_json():
+    assert r"Wrote \u0141ód\u017a.zip" in in_cp1252(
+        "gradescope", "02_nstep", "--output", "Łódź.zip"
+    )
+    [result] = json.loads(in_cp1252("grade", "02_nstep", "Łódź\N{SNAKE}.py", "--json"))
     assert result["file"] == "Łódź\N{SNAKE}.py"
 
 

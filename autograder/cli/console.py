@@ -1,6 +1,7 @@
 """What every subcommand prints with."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ def escape_missing_letters() -> None:
     """A name in any script must not fail on a console that lacks its letters."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Python does this for stderr only
         sys.stdout.reconfigure(errors="backslashreplace")
+    # It has done its work here, and would override -X utf8 in the nbgrader whose log we read.
+    os.environ.pop("PYTHONIOENCODING", None)
 
 
 def progress_bar() -> Progress:
