@@ -118,6 +118,31 @@ def test_a_timestamp_that_sets_no_time_gets_a_note(name):
     assert "imestamp (2).txt, and sets no time" in imported({name: "2026-10-09 12:00:00 UTC"})
 
 
+@pytest.mark.parametrize("around", ["", "submitted/"])
+def test_work_for_another_assignment_is_not_taken(around):
+    imported({"a_112_2_x.ipynb": "the real work"})
+    others = ["112/02_other/02_other.ipynb", "bob/02_other/x.py", "bob/notes.txt"]
+    ours = [f"alice/{NAME}/x.py", "cy/x.py", "cy/lib/y.py", f"di/hw/{NOTEBOOK}"]
+    shown = imported({around + name: "" for name in others + ours})
+    assert sorted(submitted()) == ["112/x.ipynb", "alice/x.py", *sorted(ours[1:])]
+    assert all(name in shown.partition("Not imported:")[2] for name in others)
+
+
+@pytest.mark.parametrize("known_from", ["the gradebook", "the released notebooks"])
+def test_another_assignment_of_the_course_is_known_by_its_name(known_from):
+    if known_from == "the gradebook":
+        with gradebook() as book:
+            book.add_assignment("02_other")
+    else:
+        Path("assignments/02_other").mkdir(parents=True)
+    for names in (["a/02_other/x.py", "b/02_other/x.py"], ["submitted/a/02_other/x.py"]):
+        assert "it is in a folder for 02_other" in imported(
+            dict.fromkeys(names, ""), succeeds=False
+        )
+    imported(dict.fromkeys(["a/02_other/x.py", "b/hw/x.py"], ""))
+    assert sorted(submitted()) == ["b/hw/x.py"]
+
+
 def test_a_name_in_utf8_that_the_archive_does_not_flag():
     raw = zipped({"XXXXXX_1_2_x.ipynb": ""}).read_bytes().replace(b"XXXXXX", "合成".encode())
     Path("download.zip").write_bytes(raw)

@@ -31,6 +31,10 @@ class CourseFolder:
         folders = (self.root / self.directories.submitted_directory).glob("*")
         return {f.name for f in folders if self.submitted(f.name, assignment).is_dir()}
 
+    def released(self) -> set[str]:
+        folders = (self.root / self.directories.release_directory).glob("*")
+        return {folder.name for folder in folders if folder.is_dir()}
+
     def _path(self, step: str, student: str, assignment: str) -> Path:
         return Path(self.directories.format_path(step, student, assignment))
 

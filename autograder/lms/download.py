@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -34,7 +35,13 @@ class Download:
     notes: list[tuple[str, str]] = field(default_factory=list)  # a student, and a remark
 
 
-def sort_out(members: list[Member], assignment: str, system: System | None = None) -> Download:
+def sort_out(
+    members: list[Member],
+    assignment: str,
+    system: System | None = None,
+    assignments: Collection[str] = (),
+) -> Download:
+    """`assignments` are the course's, whose folders hold no work for this one."""
     system, labelled = _recognise(members, assignment, system)
     download = Download(system)
     labels = dict(labelled)
@@ -44,6 +51,8 @@ def sort_out(members: list[Member], assignment: str, system: System | None = Non
             download.unplaced.append((member.name, "it is a link, not a file"))
         elif member.size > MAX_FILE_BYTES:
             download.unplaced.append((member.name, f"it is over {MAX_FILE_BYTES >> 20} MiB"))
+        elif system is System.PLAIN and (other := _other(member, assignment, assignments)):
+            download.unplaced.append((member.name, f"it is in a folder for {other}"))
         elif label := labels.get(member):
             attempt = by_student[label.student].setdefault(label.attempt, Attempt([]))
             attempt.files.append((member, label))
@@ -52,6 +61,11 @@ def sort_out(members: list[Member], assignment: str, system: System | None = Non
     for student, attempts in by_student.items():
         _take_latest(student, list(attempts.values()), download)
     return download
+
+
+def _other(member: Member, assignment: str, assignments: Collection[str]) -> str | None:
+    folders = member.parts[:-1]
+    return None if assignment in folders else next((f for f in folders if f in assignments), None)
 
 
 def _take_latest(student: str, attempts: list[Attempt], download: Download) -> None:
@@ -118,6 +132,11 @@ def _plain(members: list[Member], assignment: str, wrappers: int) -> Labelled:
     is_one_student = len(inside) < 2 or any(PurePosixPath(n).stem == assignment for n in inside)
     depth = 0 if is_one_student else wrappers
     nested = {m.parts[depth] for m in members if m.parts[depth + 1 : -1][:1] == (assignment,)}
+    if nested:
+        # In nbgrader's layout a subfolder is an assignment, unless the work says it is this one.
+        paths = [m.parts[depth:] for m in members if _is_work(m)]
+        ours = {p[0] for p in paths if len(p) <= 2 or assignment in "/".join(p[1:])}
+        nested |= {p[0] for p in paths} - ours
     for member in members:
         student, *path = member.parts[depth:]
         if student in nested:

@@ -63,7 +63,8 @@ class Importer:
             raise CourseError(f"{path} holds the course's own submissions; name the download")
         entries = ledger.read_ledger(self.course.root, self.assignment)
         with members_of(path) as members, self.course.gradebook() as gradebook:
-            download = sort_out(members, self.assignment, system)
+            known = self.course.released() | {a.name for a in gradebook.assignments}
+            download = sort_out(members, self.assignment, system, known)
             if not download.attempts:
                 causes = [f"; {name!r}: {why}" for name, why in download.unplaced[:3]]
                 raise CourseError(f"found no student's work in {path}{''.join(causes)}")
