@@ -143,6 +143,30 @@ def test_another_assignment_of_the_course_is_known_by_its_name(known_from):
     assert sorted(submitted()) == ["b/hw/x.py"]
 
 
+@pytest.mark.parametrize("nesting", ["", f"{NAME}/"])
+def test_a_handout_beside_the_students_folders_does_not_make_them_one_student(nesting):
+    names = [f"class/ann/{nesting}a.ipynb", f"class/ben/{nesting}b.ipynb", f"class/{NOTEBOOK}"]
+    shown = imported(dict.fromkeys(names, ""))
+    assert sorted(submitted()) == ["ann/a.ipynb", "ben/b.ipynb"]
+    assert f"class/{NOTEBOOK}" in shown.partition("Not imported:")[2]
+
+
+@pytest.mark.parametrize(
+    ("paths", "is_doubtful"),
+    [
+        ([NOTEBOOK, "helper.py", "plots/a.png"], False),
+        ([NOTEBOOK, "src/a.py", "tests/b.py"], True),
+        ([NOTEBOOK, "ann.ipynb", "ben.ipynb"], True),
+        (["ann/a.ipynb"], True),
+        ([f"{NAME}/{NOTEBOOK}", f"{NAME}/old/a.ipynb", f"{NAME}/older/a.ipynb"], True),
+    ],
+)
+def test_a_folder_that_could_be_a_class_is_one_student_with_a_note(paths, is_doubtful):
+    shown = imported({f"x/{path}": "" for path in paths})
+    assert set(submitted()) == {f"x/{path.removeprefix(NAME + '/')}" for path in paths}
+    assert ("x: all of this folder was taken as one student's" in shown) == is_doubtful
+
+
 def test_a_name_in_utf8_that_the_archive_does_not_flag():
     raw = zipped({"XXXXXX_1_2_x.ipynb": ""}).read_bytes().replace(b"XXXXXX", "合成".encode())
     Path("download.zip").write_bytes(raw)

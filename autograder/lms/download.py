@@ -60,6 +60,13 @@ def sort_out(
             download.unplaced.append((member.name, f"its name gives no student for {assignment}"))
     for student, attempts in by_student.items():
         _take_latest(student, list(attempts.values()), download)
+    is_one_folder = system is System.PLAIN and len(download.attempts) == 1
+    if is_one_folder and _could_be_a_class(only := download.attempts[0]):
+        note = (
+            "all of this folder was taken as one student's; "
+            "if it is a class, import the folder that holds the students directly"
+        )
+        download.notes.append((only.label.student, note))
     return download
 
 
@@ -125,12 +132,29 @@ def _recognise(
     return System.PLAIN, list(_plain(members, assignment, wrappers))
 
 
+def _is_one_student(members: list[Member], assignment: str, wrappers: int) -> bool:
+    work = [member for member in members if _is_work(member)]
+    inside = {member.parts[wrappers] for member in work}
+    if len(inside) < 2 or assignment in inside:
+        return True
+    if not any(PurePosixPath(name).stem == assignment for name in inside):
+        return False
+    # That notebook is a student's, or else the handout beside the students' folders.
+    folders = {m.parts[wrappers] for m in work if m.parts[wrappers + 1 :] and _ending(m) != ".py"}
+    return len(folders) < 2 or assignment in work[0].parts[1:wrappers]
+
+
+def _could_be_a_class(attempt: Attempt) -> bool:
+    """Whether a plain folder holds more than one notebook and the modules beside it."""
+    work = [(member, label) for member, label in attempt.files if _is_work(member)]
+    has_subfolders = any(len(label.path) > 1 for _, label in work)
+    return has_subfolders or sum(_ending(member) != ".py" for member, _ in work) > 1
+
+
 def _plain(members: list[Member], assignment: str, wrappers: int) -> Labelled:
     """Read STUDENT/..., nbgrader's STUDENT/ASSIGNMENT/..., and STUDENT.ipynb."""
     # Folders around everything are the class's, unless what they hold is one student's work.
-    inside = {m.parts[wrappers] for m in members if _is_work(m)}
-    is_one_student = len(inside) < 2 or any(PurePosixPath(n).stem == assignment for n in inside)
-    depth = 0 if is_one_student else wrappers
+    depth = 0 if _is_one_student(members, assignment, wrappers) else wrappers
     nested = {m.parts[depth] for m in members if m.parts[depth + 1 : -1][:1] == (assignment,)}
     if nested:
         # In nbgrader's layout a subfolder is an assignment, unless the work says it is this one.
