@@ -64,3 +64,18 @@ def failures(verdicts):
 
 def message(result, exercise, criterion):
     return result.to_json()["exercises"][exercise]["criteria"][criterion]["message"]
+
+
+def needing_files(assignment):
+    """A solved notebook that loses td_target without the files of `hand_out_files`."""
+    nb = notebook(assignment)
+    use = "right = td_target\ndef td_target(*row):\n    import helper\n"
+    use += "    return right(*row) * helper.SCALE * float(open('data/scale.csv').read())"
+    nb["cells"].append(code_cell(use))
+    return nb
+
+
+def hand_out_files(folder):
+    (folder / "data").mkdir(parents=True, exist_ok=True)
+    (folder / "data" / "scale.csv").write_text("0.5")
+    (folder / "helper.py").write_text("SCALE = 2\n")

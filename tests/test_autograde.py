@@ -12,7 +12,7 @@ import pytest
 from bad_submissions import FILE, NAME, honest
 from commands import configure, feedback_page, nbgrader
 from nbgrader.api import Gradebook
-from submissions import notebook
+from submissions import hand_out_files, needing_files, notebook
 from typer.testing import CliRunner
 
 from autograder import synthetic
@@ -102,6 +102,15 @@ def test_other_limits_or_another_device_regrade_everyone(course, autograde):
     configure(course, "c.Graders.time_limit = 20")
     assert "graded 2, and 0 had not changed" in autograde(course)
     assert "graded 2, and 0 had not changed" in autograde(course, "--device", "cuda")
+
+
+def test_handed_out_files_reach_the_code_and_a_change_of_them_regrades(course_folder, autograde):
+    hand_out_files(released := course_folder / "assignments" / NAME)
+    synthetic.hand_in(course_folder, "ann", NAME, json.dumps(needing_files(NAME)))
+    autograde(course_folder)
+    assert "graded 0" in autograde(course_folder)
+    (released / "data" / "scale.csv").write_text("3")
+    assert "ann: 32 -> " in autograde(course_folder)
 
 
 def test_due_dates_extensions_and_penalties_apply(course, autograde):

@@ -11,12 +11,14 @@ from pathlib import Path
 
 import pytest
 from downloads import NAME, rlcourse
-from submissions import cell, notebook
+from submissions import cell, code_cell, hand_out_files, needing_files, notebook
 
 from autograder import content, settings
 from autograder.gradescope import runner
 from autograder.gradescope.choices import Choices
 from autograder.grading import grader
+
+EDITED_HELPER = "These files were edited, and the originals were used: helper.py."
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the scripts are for Linux")
 
@@ -85,6 +87,37 @@ def test_points_are_rounded_as_rlcourse_grade_rounds_them(root, monkeypatch):
     with pytest.raises(SystemExit, match="no grader knows lost"):
         runner.run(root)
     assert list((root / "results").iterdir()) == []
+
+
+def test_grade_and_gradescope_give_the_code_the_handed_out_files_only(tmp_path, monkeypatch):
+    name, course, root = "02_nstep", tmp_path / "course", tmp_path / "autograder"
+    released, solution = content.student_notebook(name, course), content.solution_notebook(name)
+    hand_out_files(released.parent)
+    shutil.copy(content.student_notebook(name), released)
+    settings.write_new(course)
+    shutil.copy(solution, released.with_name("spare.ipynb"))
+    released.with_name(".notes").write_text("private")
+    released.with_name("settings.txt").symlink_to(course / settings.FILE_NAME)
+
+    work = needing_files(name)
+    listing = "import os\nassert sorted(os.listdir()) == ['data', 'helper.py'], os.listdir()"
+    work["cells"].insert(0, code_cell(listing))
+    (root / "submission").mkdir(parents=True)
+    (root / "submission" / f"{name}.ipynb").write_text(json.dumps(work))
+    (root / "submission" / "helper.py").write_text("SCALE = 7")
+    monkeypatch.chdir(course)
+    command = [sys.executable, "-m", "autograder", "grade", name, root / "submission", "--json"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    [graded] = json.loads(run.stdout)
+    assert (graded["score"], graded["notes"]) == (32, [EDITED_HELPER])
+    assert run.stderr.count("spare.ipynb") == run.stderr.count("settings.txt") == 1
+
+    rlcourse("gradescope", name)
+    shutil.unpack_archive(f"{name}_gradescope.zip", root / "source")
+    packed = content.student_notebook(name, root / "source" / "course").parent
+    assert {path.name for path in packed.iterdir()} == {released.name, "data", "helper.py"}
+    runner.run(root)
+    assert (results(root)["score"], results(root)["tests"][0]["output"]) == (32, EDITED_HELPER)
 
 
 def test_the_archive_has_the_courses_seed_and_this_machines_versions(root):

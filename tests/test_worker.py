@@ -422,3 +422,13 @@ def test_a_number_of_any_type_is_partial_credit(launcher, last, credit):
     with closing(Worker(launcher, code, [], Conditions())) as worker:
         outcome = worker.run_test(last)
     assert (outcome.problem, outcome.credit) == ("", credit)
+
+
+def test_handed_out_files_are_whole_after_a_restart_and_are_no_output(evaluate):
+    files = {"data/big.bin": b"x" * 2**21, "helper.py": b"one = 1"}
+    spoil = "import os\n(open('data/big.bin', 'w'), os._exit(0))"
+    read = "import helper, time\nanswer = time.sleep(0.2) or os.path.getsize('data/big.bin')"
+    cells = spoil, read, "answer = answer / 2**21 * helper.one"
+    answer, worker = evaluate(*cells, files=files, limits=Limits(output_mb=1))
+    assert (answer, worker.problems) == (1, [])
+    assert "ended its process" in worker.remarks[0]

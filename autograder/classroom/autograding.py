@@ -113,7 +113,9 @@ class Autograding:
         """Cover all that decides a grade, but for the work itself and the kit."""
         options = self._options
         limits = {name: float(value) for name, value in vars(options.limits).items()}  # 5 is 5.0
-        rules = [options.seed, options.device, limits, self._handout.cells, tests, *self._graders]
+        files = {n: hashlib.sha256(data).hexdigest() for n, data in self._handout.files().items()}
+        handed_out = [self._handout.cells, files]
+        rules = [options.seed, options.device, limits, *handed_out, tests, *self._graders]
         return hashlib.sha256(json.dumps(rules, sort_keys=True).encode()).hexdigest()
 
     def _may_record(self, ledger: Ledger, student: str) -> bool:

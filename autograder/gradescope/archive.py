@@ -14,6 +14,7 @@ from autograder.errors import CourseError
 from autograder.gradescope import choices
 from autograder.gradescope.choices import Choices, Visibility
 from autograder.grading import catalog
+from autograder.intake.reading import read_handout
 from autograder.options import Options
 
 _PACKAGES = ("autograder", "course_lib", "student_kit")
@@ -77,7 +78,9 @@ def build(course: Path, name: str, visibility: Visibility, target: Path) -> None
 def _course_files(course: Path, assignment: str) -> Iterator[Path]:
     yield from course.glob(settings.FILE_NAME)
     yield from filter(None, [catalog.own_file(assignment, course)])
-    yield from _files(content.student_notebook(assignment, course).parent)
+    yield (notebook := content.student_notebook(assignment, course))
+    # The container has no solutions/ by which to recognise a leak, so the choice is made here.
+    yield from (notebook.parent / name for name in read_handout(assignment, course).files())
 
 
 def _files(folder: Path) -> list[Path]:

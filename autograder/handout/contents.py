@@ -7,7 +7,7 @@ import jinja2
 
 from autograder import content
 from autograder.errors import CourseError
-from autograder.handout import kit, links, notebooks
+from autograder.handout import kit, links, notebooks, supporting
 from student_kit.checks.kit_version import VERSION
 
 GUIDE = "README.md"
@@ -80,9 +80,4 @@ def handout_files(
 
 def supporting_files(assignment: str, course: Path) -> Iterator[tuple[str, bytes]]:
     """Yield what an instructor has put beside the notebook, such as data."""
-    notebook = content.student_notebook(assignment, course)
-    for path in sorted(notebook.parent.rglob("*")):
-        name = path.relative_to(notebook.parent)
-        is_litter = any(part.startswith((".", "__pycache__")) for part in name.parts)
-        if path.is_file() and path != notebook and not is_litter:
-            yield name.as_posix(), path.read_bytes()
+    return supporting.beside(content.student_notebook(assignment, course))

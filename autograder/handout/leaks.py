@@ -20,30 +20,48 @@ _QUOTED_CHARS = 70
 
 
 def refuse_leaks(files: Mapping[str, bytes], assignments: Collection[str], course: Path) -> None:
-    found = list(_leaks(files, assignments, course))
+    search = _Search(assignments, course)
+    found = [leak for name, data in files.items() for leak in search.leaks(name, data)]
     if found:
         more = [f"and {len(found) - _MAX_SHOWN} more"] * (len(found) > _MAX_SHOWN)
         lines = "".join(f"\n  {line}" for line in (*found[:_MAX_SHOWN], *more))
         raise CourseError(f"nothing was written, since students must not get this:{lines}")
 
 
-def _leaks(files: Mapping[str, bytes], assignments: Collection[str], course: Path) -> Iterator[str]:
-    private = private_texts(course)
-    # A text that lacks one of a piece's inner words cannot hold it, which spares most searches.
-    inner_words = {piece: set(piece.split()[1:-1]) for piece in private}
-    clean = {""}  # each Colab notebook repeats most of the kit
+def reasons_to_withhold(
+    files: Mapping[str, bytes], assignments: Collection[str], course: Path
+) -> dict[str, str]:
+    """Map each file that `refuse_leaks` would refuse to the first reason."""
+    search, reasons = _Search(assignments, course), {}
     for name, data in files.items():
+        try:
+            if leak := next(search.leaks(name, data), None):
+                reasons[name] = leak
+        except CourseError as error:
+            reasons[name] = str(error)
+    return reasons
+
+
+class _Search:
+    def __init__(self, assignments: Collection[str], course: Path) -> None:
+        self._assignments, self._course = assignments, course
+        self._private = private_texts(course)
+        # A text that lacks one of a piece's inner words cannot hold it, which spares most searches.
+        self._inner_words = {piece: set(piece.split()[1:-1]) for piece in self._private}
+        self._clean = {""}  # each Colab notebook repeats most of the kit
+
+    def leaks(self, name: str, data: bytes) -> Iterator[str]:
         for layer in layers(data, name):
-            if leak := _by_name(layer, assignments, course):
+            if leak := _by_name(layer, self._assignments, self._course):
                 yield f"{layer.place} is {leak}"
-            elif layer.text not in clean:
+            elif layer.text not in self._clean:
                 text, words = squeeze(layer.text), set(layer.text.split())
-                piece = next((p for p in private if inner_words[p] <= words and p in text), None)
-                if piece is None:
-                    clean.add(layer.text)
+                held = (p for p, inner in self._inner_words.items() if inner <= words and p in text)
+                if (piece := next(held, None)) is None:
+                    self._clean.add(layer.text)
                 else:
                     quote = "" if piece.isdigit() else f": {piece[:_QUOTED_CHARS]}"
-                    yield f"{layer.place} holds {private[piece]}{quote}"
+                    yield f"{layer.place} holds {self._private[piece]}{quote}"
 
 
 def _by_name(layer: Layer, assignments: Collection[str], course: Path) -> str | None:

@@ -1,9 +1,11 @@
 """Reads notebooks and scripts, however they were saved."""
 
 import codecs
+import functools
 import io
 import json
 import tokenize
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,8 @@ class Notebook:
     cells: list[Cell]
     assignment: str | None  # what the notebook's metadata says it is
     notes: list[str] = field(default_factory=list)
+    # What is handed out beside it, by path. It is read on the first call, since data can be large.
+    files: Callable[[], dict[str, bytes]] = field(default=dict, compare=False, repr=False)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -123,11 +127,14 @@ def read_notebook(path: Path) -> Notebook:
 
 def read_handout(assignment: str, course: Path, folder: str = content.ASSIGNMENTS) -> Notebook:
     """Return the notebook as the course released it, or else as the kit has it."""
+    from autograder.handout import supporting  # whose search for leaks reads notebooks
+
     released = course / folder / assignment / f"{assignment}.ipynb"
     path = released if released.is_file() else content.student_notebook(assignment)
     if not path.is_file():
         raise CourseError(f"there is no {released}; run `rlcourse build {assignment}`")
+    files = functools.cache(lambda: supporting.for_grading(path, course))
     try:
-        return replace(read_notebook(path), assignment=assignment)
+        return replace(read_notebook(path), assignment=assignment, files=files)
     except Unreadable as error:
         raise CourseError(f"{path}: {error}") from error

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from autograder.errors import Unreadable
 from autograder.intake.cells import Cell, is_experiment, is_test
 from autograder.intake.finding import find_work
-from autograder.intake.reading import Notebook
+from autograder.intake.reading import Notebook, parse_script
 from autograder.intake.restoring import restore
 from autograder.limits import Limits
 from autograder.worker.submitted_code import Code
@@ -27,13 +28,39 @@ class Submission:
 
 def read_submission(path: Path, handout: Notebook, limits: Limits) -> Submission:
     """Read a file, an archive or a folder, and change none of it. Raises Unreadable."""
-    submission = _read(path, handout, limits)
+    submission = _with_files(_read(path, handout, limits), handout.files())
     given = {line for cell in handout.cells for line in cell["source"].split("\n")}
     for source in (*submission.code.cells, *submission.code.modules.values()):
         if any(_reaches_into_checks(line) and line not in given for line in source.split("\n")):
             note = "The code names the inner parts of the checks, which no answer needs."
             return replace(submission, notes=[note, *submission.notes], needs_review=True)
     return submission
+
+
+def _with_files(submission: Submission, files: dict[str, bytes]) -> Submission:
+    """As in nbgrader, the instructor's copy of a file takes the place of the student's."""
+    code = submission.code
+    own = {name: source for name, source in code.modules.items() if name not in files}
+    edited = [
+        name
+        for name, source in code.modules.items()
+        # A script that is the work itself runs as it was handed in.
+        if name in files and source not in code.cells and not _is_copy(source, files[name])
+    ]
+    note = f"These files were edited, and the originals were used: {', '.join(edited)}."
+    return replace(
+        submission,
+        code=replace(code, modules=own, files=files),
+        notes=[*submission.notes, *[note] * bool(edited)],
+        is_doubtful=submission.is_doubtful or bool(edited),
+    )
+
+
+def _is_copy(source: str, original: bytes) -> bool:
+    try:
+        return source.split() == parse_script(original).split()
+    except Unreadable:  # the original is empty
+        return False
 
 
 def _reaches_into_checks(line: str) -> bool:

@@ -110,6 +110,9 @@ class Worker:
         scratch = Path(self._cleanup.enter_context(folder))
         for name, source in self._code.modules.items():
             (scratch / name).write_text(source, encoding="utf-8")
+        for name, data in self._code.files.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(data)
         connection = Connection(self._launcher.launch(conditions.optimizers))
         self._cleanup.callback(connection.close)
         start = {

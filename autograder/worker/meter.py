@@ -1,6 +1,7 @@
 """Measures a worker from outside: its processor time, memory, processes and files."""
 
 import contextlib
+import math
 import os
 import sys
 import time
@@ -23,6 +24,7 @@ class Meter:
         self._pid, self._scratch, self._limits = pid, scratch, limits
         self._idle_bytes, self._idle_processes = 0, 0
         self._idle_bytes, self._idle_processes = self._usage()
+        self._given_bytes, self._given_files = self._stored(math.inf)  # these are no output
 
     def cpu_seconds(self) -> float:
         if CAN_MEASURE:
@@ -51,14 +53,19 @@ class Meter:
         return sum(sizes) - self._idle_bytes, len(sizes) - self._idle_processes
 
     def _wrote_too_much(self) -> bool:
+        most = self._given_files + _MAX_FILES
+        size, count = self._stored(most)
+        return count > most or size - self._given_bytes >= self._limits.output_mb * MB
+
+    def _stored(self, most_files: float) -> tuple[int, int]:
         size, count, folders = 0, 0, [str(self._scratch)]
-        while folders and count <= _MAX_FILES:
+        while folders and count <= most_files:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
                 for entry in entries:
                     size, count = size + entry.stat(follow_symlinks=False).st_size, count + 1
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
-        return count > _MAX_FILES or size >= self._limits.output_mb * MB
+        return size, count
 
 
 def family(worker: int) -> list[int]:

@@ -12,6 +12,7 @@ class Code:
     experiments: list[int] = field(default_factory=list)  # indices into `cells`
     modules: dict[str, str] = field(default_factory=dict)  # the student's own, by file name
     tests: dict[str, str] = field(default_factory=dict)  # the instructor's own cells, by grade_id
+    files: dict[str, bytes] = field(default_factory=dict)  # handed out with the notebook, by path
 
 
 @dataclass(frozen=True)
