@@ -1,4 +1,5 @@
 """Runs a student's code in a process of its own, which never imports the reference.
 
-`client` and `launchers` are the trusted side. The other modules run beside the student's code.
+The trusted process runs `client`, `connection`, `launchers`, `loading`, `meter`, `patience` and
+`submitted_code`. Both sides use `channel`. The rest runs in the worker or in its warm parent.
 """
