@@ -7,8 +7,8 @@ from types import ModuleType
 
 from autograder import synthetic
 from autograder.grading import catalog
-from autograder.intake.cells import code_to_run
 from autograder.intake.reading import parse_notebook
+from autograder.intake.submission import notebook_code
 from student_kit.checks.case import Case
 
 ANSWERS = Path(__file__).parent / "answers"
@@ -43,7 +43,8 @@ def code_cell(source):
 
 def code_of(nb):
     """The cells that the worker runs, without the self-checks among them."""
-    sources = code_to_run(parse_notebook(json.dumps(nb).encode()).cells)
+    code = notebook_code(parse_notebook(json.dumps(nb).encode()).cells)
+    sources = [source for at, source in enumerate(code.cells) if at not in code.experiments]
     return [source for source in sources if not source.startswith("check")]
 
 

@@ -31,11 +31,3 @@ def is_experiment(cell: Cell) -> bool:
 
 def carries_the_kit(cell: Cell) -> bool:
     return bool(cell["source"].lstrip().startswith(KIT_CELL_START))
-
-
-def code_to_run(cells: list[Cell]) -> list[str]:
-    return [
-        cell["source"]
-        for cell in cells
-        if cell["cell_type"] == "code" and not is_test(cell) and not is_experiment(cell)
-    ]

@@ -77,14 +77,15 @@ def _read(path: Path, handout: Notebook, limits: Limits) -> Submission:
         return Submission(code, shown_alone(work.content, handout), notes, False, needs_review)
 
     restored = restore(work.content, handout)
-    runnable = [c for c in restored.cells if c["cell_type"] == "code" and not is_test(c)]
-    code = Code(
-        [cell["source"] for cell in runnable],
-        experiments=[at for at, cell in enumerate(runnable) if is_experiment(cell)],
-        modules=work.modules,
-    )
+    code = replace(notebook_code(restored.cells), modules=work.modules)
     notes += restored.notes
     return Submission(code, restored.cells, notes, restored.is_doubtful, needs_review)
+
+
+def notebook_code(cells: list[Cell]) -> Code:
+    runnable = [cell for cell in cells if cell["cell_type"] == "code" and not is_test(cell)]
+    experiments = [at for at, cell in enumerate(runnable) if is_experiment(cell)]
+    return Code([cell["source"] for cell in runnable], experiments=experiments)
 
 
 def shown_alone(script: str, handout: Notebook) -> list[Cell]:
