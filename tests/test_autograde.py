@@ -16,7 +16,8 @@ from submissions import hand_out_files, needing_files, notebook
 from typer.testing import CliRunner
 
 from autograder import synthetic
-from autograder.classroom import folders, ledger
+from autograder.classroom import folders
+from autograder.classroom.gradebook import Ledger
 from autograder.cli import app
 from autograder.options import Options
 
@@ -150,7 +151,7 @@ def test_a_run_that_stops_at_any_write_ends_the_same(course, autograde, tmp_path
     whole = shutil.copytree(course, tmp_path / "whole")
     autograde(whole)
     # Each run gets one write further than the last, until one gets through.
-    writes = [(ledger.Gradebook, "update_or_create_submission"), (ledger.Ledger, "_settle")]
+    writes = [(Gradebook, "update_or_create_submission"), (Ledger, "_settle")]
     for owner, name in [*writes, (folders.Folders, "write"), (folders.Path, "replace")]:
         with monkeypatch.context() as patch, pytest.raises(Killed):
             patch.setattr(owner, name, _kill)

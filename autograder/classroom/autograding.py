@@ -19,7 +19,7 @@ from traitlets.config import Config
 
 from autograder.classroom import autograded
 from autograder.classroom.folders import Folders, of_class
-from autograder.classroom.ledger import Ledger
+from autograder.classroom.gradebook import Ledger
 from autograder.errors import CourseError, Unreadable
 from autograder.grading import catalog
 from autograder.grading.pool import Pool
