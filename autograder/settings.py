@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from autograder import content
 from autograder.errors import CourseError
 
 FILE_NAME = "rlcourse.toml"
@@ -23,10 +24,23 @@ def write_new(course: Path) -> None:
     )
 
 
-def find_course(start: Path) -> Path | None:
+def find_course(start: Path, needs: str = FILE_NAME) -> Path | None:
     """Return the course folder that `start` is in, if it is in one."""
     start = start.resolve()
-    return next((f for f in (start, *start.parents) if (f / FILE_NAME).is_file()), None)
+    return next((f for f in (start, *start.parents) if (f / needs).is_file()), None)
+
+
+def require_course(start: Path, needs: str = FILE_NAME) -> Path:
+    """`needs` is whichever of a course's two files the command cannot do without."""
+    if course := find_course(start, needs):
+        return course
+    other = content.CONFIG if needs == FILE_NAME else FILE_NAME
+    if course := find_course(start, other):
+        raise CourseError(
+            f"{course} has {other} but no {needs}. Put it back, or run this in a course folder; "
+            "`rlcourse init DIR` makes one"
+        )
+    raise CourseError("run this in a course folder; `rlcourse init DIR` makes one")
 
 
 def seed_of(course: Path) -> int:

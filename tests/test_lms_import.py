@@ -23,7 +23,9 @@ from downloads import (
     zipped,
 )
 
+from autograder import settings
 from autograder.classroom.folders import Folders
+from autograder.errors import CourseError
 from autograder.lms import archive
 from autograder.lms import download as sorting
 from autograder.lms.brightspace_dates import read_date
@@ -259,6 +261,22 @@ def test_wrong_arguments_name_the_cause(tmp_path, monkeypatch):
         assert cause in rlcourse("import", *arguments, succeeds=False)
     monkeypatch.chdir(tmp_path)
     assert "in a course folder" in rlcourse("import", NAME, "x.zip", succeeds=False)
+
+
+def test_half_a_course_folder_names_the_missing_file():
+    with pytest.raises(CourseError, match=r"but no rlcourse\.toml"):
+        settings.require_course(Path("submitted"))
+    settings.write_new(Path())
+    assert settings.require_course(Path("submitted")) == Path.cwd()
+    Path("nbgrader_config.py").unlink()
+    assert "but no nbgrader_config.py" in imported({"a/x.py": ""}, succeeds=False)
+
+
+def test_a_broken_config_reads_the_same_in_every_command():
+    settings.write_new(Path())
+    Path("nbgrader_config.py").write_text("1 / 0")
+    shown = imported({"a/x.py": ""}, succeeds=False)
+    assert "ZeroDivisionError" in shown and shown in rlcourse("doctor", succeeds=False)
 
 
 def test_a_new_attempt_sets_the_earlier_one_and_its_grade_aside():

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from traitlets.config.loader import PyFileConfigLoader
 
-from autograder import content
+from autograder import content, settings
 from autograder.errors import CourseError
+from autograder.options import load_config
 
 
 class CourseFolder:
@@ -41,14 +41,8 @@ class CourseFolder:
 
 def open_course(start: Path, assignment: str) -> CourseFolder:
     """Open the course that `start` is in, which must have the assignment."""
-    start = start.resolve()
-    root = next((f for f in (start, *start.parents) if (f / content.CONFIG).is_file()), None)
-    if root is None:
-        raise CourseError("run this in a course folder; `rlcourse init DIR` makes one")
-    try:
-        config = PyFileConfigLoader(content.CONFIG, str(root)).load_config()
-    except Exception as error:
-        raise CourseError(f"cannot run {root / content.CONFIG}: {error!r}") from error
+    root = settings.require_course(start, content.CONFIG)  # these commands need no seed
+    config = load_config(root)
     config.CourseDirectory.setdefault("root", str(root))
     course = CourseFolder(CourseDirectory(config=config))
     with course.gradebook() as gradebook:
