@@ -22,7 +22,15 @@ class SumForest(PriorityTree):
         depth = ((self.capacity - 1) // MAX_ROOTS).bit_length()
         roots = -(-self.capacity // 2**depth)
         self.levels = [np.zeros(roots * 2**level) for level in range(depth + 1)]
-        self.roots, self.leaves = self.levels[0], self.levels[-1]
+
+    # Not attributes: loading a checkpoint replaces the levels, and would leave those behind.
+    @property
+    def roots(self) -> np.ndarray:
+        return self.levels[0]
+
+    @property
+    def leaves(self) -> np.ndarray:
+        return self.levels[-1]
 
     @property
     def total(self) -> float:

@@ -28,7 +28,9 @@ class Snapshot:
 
     Loading fills an object that was made in the same way, and keeps its device. Another capacity,
     row shape, dtype or window length raises a ValueError and changes nothing. Other settings,
-    such as gamma, become the saved ones, as an optimizer's learning rate does.
+    such as gamma, become the saved ones, as an optimizer's learning rate does. An attribute that
+    is an array is filled in place, so its views follow. Tensors and containers are replaced: keep
+    no second name for them or their items.
     """
 
     def __init__(self, owner: object, *names: str) -> None:

@@ -55,8 +55,9 @@ def feed(buffer, first, last):
         partial(NStepReplayBuffer, 5, 3, 0.9, 2, ()),
         partial(PrioritizedReplayBuffer, 5, 0.01, 0.6, 0.4, 2, 1),
         partial(PrioritizedNStepReplayBuffer, 5, 0.01, 0.6, 0.4, 3, 0.9, 2, 1),
+        partial(PrioritizedReplayBuffer, 5000, 0.01, 0.6, 0.4, 2, 1),  # has a SumForest
     ],
-    ids=lambda make: make.func.__name__,
+    ids=lambda make: f"{make.func.__name__}-{make.args[0]}",
 )
 def test_a_restored_buffer_goes_on_as_the_original(make, stop, tmp_path):
     original, restored = make(seed=0), make(seed=1)
