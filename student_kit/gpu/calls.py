@@ -56,6 +56,11 @@ class Call:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        if self.name == "copy_" and "other" in self.kwargs:  # the rules read it by position
+            self.kwargs = dict(self.kwargs)
+            self.args = (*self.args, self.kwargs.pop("other"))
+
     def run(self) -> Any:
         return self.function(*self.args, **self.kwargs)
 

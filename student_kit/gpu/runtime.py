@@ -76,6 +76,13 @@ def stand_ins(simulation: Simulation) -> Replacements:
         "current_stream": Stream,
         "empty_cache": _always(None),
     }
+    random: dict[str, Any] = {
+        "device_count": _always(1),  # for get_rng_state_all
+        "manual_seed": generator.manual_seed,
+        "manual_seed_all": generator.manual_seed,
+        "get_rng_state": lambda device=None: generator.get_state(),
+        "set_rng_state": lambda new_state, device=None: generator.set_state(new_state),
+    }
     cuda = {
         "current_device": _always(0),
         "set_device": _always(None),
@@ -86,17 +93,15 @@ def stand_ins(simulation: Simulation) -> Replacements:
         "Stream": Stream,
         "Event": Event,
         "is_current_stream_capturing": _always(False),
-        "manual_seed": generator.manual_seed,
-        "manual_seed_all": generator.manual_seed,
-        "get_rng_state": lambda *_: generator.get_state(),
-        "set_rng_state": lambda state, *_: generator.set_state(state),
+        "default_generators": (generator,),
         "_is_in_bad_fork": _always(False),  # else torch.manual_seed skips the GPU after a fork
     }
     return [
         (torch, {"Generator": AnyGenerator}),
         (torch.Tensor, {"record_stream": _always(None)}),
         (torch.accelerator, accelerator | {"current_accelerator": _always(torch.device("cuda"))}),
-        (torch.cuda, accelerator | cuda),
+        (torch.cuda, accelerator | cuda | random),
+        (torch.cuda.random, random),
         (torch.backends.cudnn, {"is_acceptable": _always(False)}),
         (torch._C, {"_group_tensors_by_device_and_dtype": group_by_simulated_device}),
     ]

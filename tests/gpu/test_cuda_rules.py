@@ -35,6 +35,7 @@ HOLDS = [
     "not gpu.type(torch.FloatTensor).is_cuda and gpu.type() == 'torch.cuda.FloatTensor'",
     "type(gpu) is torch.Tensor and 'cuda:0' in repr(gpu)",
     "gpu.copy_(host + 1); host.copy_(gpu); gpu.is_cuda and not host.is_cuda and host[0] == 1",
+    "host.copy_(other=gpu + 1); not host.is_cuda and host[0] == 1",
     "host.to('meta').is_meta and gpu.to(device=torch.device('meta')).is_meta",
     "gpu.record_stream(torch.cuda.current_stream()) is None",
     # Making
@@ -72,6 +73,10 @@ HOLDS = [
     "own_draws('cuda') == own_draws('cuda') != own_draws('cpu')",
     "global_draws('cuda') == global_draws('cuda') != global_draws('cpu')",
     "isinstance(torch.Generator('cuda'), torch.Generator)",
+    "torch.cuda.get_rng_state_all()[0].equal(torch.cuda.get_rng_state(device='cuda'))",
+    "torch.cuda.default_generators[0].get_state().equal(torch.cuda.get_rng_state())",
+    "s = torch.cuda.get_rng_state_all(); a = torch.rand_like(gpu); torch.cuda.set_rng_state_all(s);"
+    " a.equal(torch.rand_like(gpu))",
     # Modules and autograd
     "m = nn.Linear(4, 1); w = m.weight; m.to('cuda'); m.weight is w and w.is_cuda",
     "nn.Linear(4, 1).to(0).weight.is_cuda",
