@@ -5,6 +5,7 @@ from submissions import code_of, failures, namespace_of, notebook
 
 from autograder import content, synthetic
 from autograder.grading import catalog
+from autograder.grading.mistake import Mistake
 from autograder.intake.reading import parse_notebook
 from autograder.nbgrader_plugins import feedback
 from student_kit import CheckFailed, check
@@ -71,6 +72,26 @@ def test_two_mistakes_are_both_named(grade_cells):
         "flushes_at_episode_end": "flush_stores_a_row_twice",
         "discounts_by_steps": "bootstraps_with_gamma",
     }
+
+
+@pytest.mark.parametrize(
+    ("assignment", "edits", "names"),
+    [
+        # Its one-step rows also look like two other mistakes, which explain nothing more.
+        ("02_nstep", {"episode_over and window": "episode_over or window"}, {"window_never_fills"}),
+        # Its draws are nearly uniform, as if no priority arrived.
+        (
+            "03_per",
+            {"(np.abs(errors) + self.eps) ** self.alpha": "self.alpha ** (abs(errors) + self.eps)"},
+            set(),
+        ),
+    ],
+)
+def test_a_likeness_is_not_enough_for_a_name(grader, tmp_path, assignment, edits, names):
+    path = tmp_path / "a.ipynb"
+    path.write_text(synthetic.solved_notebook(assignment, [Mistake("other", "", [], edits)]))
+    lost = failures(grader(assignment).grade_file(path).exercises)
+    assert lost and set(lost.values()) - {None} == names
 
 
 def test_feedback_says_which_exercise_to_fix_first(grade_cells):

@@ -13,11 +13,20 @@ from student_kit.checks.compare import differences
 # For a failed criterion, the ways to make its one named mistake that fit the answer.
 Findings: TypeAlias = Mapping[Attempt, list[Suspect]]
 
+_EXACT = 1e-3  # the widest tolerance that allows for rounding alone
+
 
 def diagnose(own: list[Attempt], needed: list[Attempt], known: Findings) -> Findings:
     """`needed` are the attempts at the exercises that this one builds on, with `known` findings."""
     attempts = needed + own
-    found = {attempt: ways for attempt in own if (ways := _matches(attempt, attempts))}
+    matches = {attempt: _matches(attempt, attempts) for attempt in own}
+    alone = {ways[0].name for ways in matches.values() if len({way.name for way in ways}) == 1}
+    # A mistake that is the only match somewhere makes its rivals needless elsewhere.
+    found = {
+        attempt: best
+        for attempt, ways in matches.items()
+        if (best := _best([way for way in ways if way.name in alone] or ways, attempts))
+    }
     while found:  # a name that is withdrawn leaves a failure unexplained, which can cost another
         beliefs = _Beliefs(attempts, needed, {**known, **found})
         kept = {
@@ -32,18 +41,22 @@ def diagnose(own: list[Attempt], needed: list[Attempt], known: Findings) -> Find
 
 
 def _matches(attempt: Attempt, attempts: list[Attempt]) -> list[Suspect]:
-    """Return the ways of the one mistake that gives every failed case's record, best first."""
+    """Return the suspects that give every failed case's record."""
     if not attempt.failed or attempt.says_nothing:
         return []
-    ways = [
+    return [
         suspect
         for suspect in attempt.key.suspects()
         if _fails_alike(attempt, suspect) and _is_consistent(suspect, attempt, attempts)
     ]
+
+
+def _best(ways: list[Suspect], attempts: list[Attempt]) -> list[Suspect]:
+    """Return the ways of the one mistake that fits the whole answer best, or none if two do."""
     if len(ways) < 2:
         return ways
     fit = _fit(attempts)
-    ways.sort(key=lambda suspect: -fit[suspect.variant])
+    ways = sorted(ways, key=lambda suspect: -fit[suspect.variant])
     best = {suspect.name for suspect in ways if fit[suspect.variant] == fit[ways[0].variant]}
     return [suspect for suspect in ways if {suspect.name} == best]
 
@@ -83,7 +96,9 @@ class _Beliefs:
 
 
 def _shows_wrong_numbers(attempt: Attempt) -> bool:
-    found = (d for evidence in attempt.failed.values() for d in evidence.differences)
+    """Within the wide tolerance of a share of draws, many faults look alike."""
+    exact = (e for e in attempt.failed.values() if e.case.tolerance <= _EXACT)
+    found = (difference for evidence in exact for difference in evidence.differences)
     return any(_has_fraction(difference.actual) for difference in found)
 
 
