@@ -31,19 +31,19 @@ class RolloutAgent(AttributeSavingMixin, BatchAgent):
     def stacked(self, batch_obs: Sequence[Any]) -> Tensor:
         return torch.stack([torch.as_tensor(obs) for obs in batch_obs]).to(self.device)
 
-    def judge(self, state: Tensor) -> tuple[Categorical, Tensor]:
+    def policy_and_value(self, state: Tensor) -> tuple[Categorical, Tensor]:
         """Return the policy and the values of a batch of states."""
         logits, value = self.model(state.to(self.device, torch.float32))
         return Categorical(logits=logits), value
 
     def get_value(self, state: Tensor, tensor: bool = True) -> Any:
-        value = self.judge(state)[1].detach()
+        value = self.policy_and_value(state)[1].detach()
         return value if tensor else value.cpu().numpy()
 
     def batch_act(self, batch_obs: Sequence[Any]) -> list[int]:
         with torch.no_grad():
             state = self.stacked(batch_obs)
-            policy, value = self.judge(state)
+            policy, value = self.policy_and_value(state)
             action = policy.sample() if self.training else policy.mode
             if self.training:
                 self.last = state, action, value, policy.log_prob(action)
@@ -108,7 +108,7 @@ class PPOAgent(RolloutAgent):
                 state, action, old_log_prob, _, advantage, returns = (
                     r.to(self.device) for r in rows
                 )
-                policy, value = self.judge(state)
+                policy, value = self.policy_and_value(state)
                 scaled = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
                 log_prob = policy.log_prob(action.flatten())
                 loss = ppo_clip_loss(log_prob, old_log_prob, scaled, self.clip_range)
@@ -147,7 +147,7 @@ class A3CAgent(RolloutAgent, AsyncAgent):
     def update(self) -> None:
         rows = (column.to(self.device) for column in self.buffer.make_dataset())
         state, action, _, _, advantage, returns = rows
-        policy, value = self.judge(state)
+        policy, value = self.policy_and_value(state)
         gain = (
             policy.log_prob(action.flatten()) * advantage + self.entropy_weight * policy.entropy()
         )

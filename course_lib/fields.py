@@ -1,4 +1,4 @@
-"""The one gate through which data enters a buffer."""
+"""Checks and copies a field on its way into a buffer."""
 
 import math
 from typing import Any

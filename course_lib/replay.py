@@ -32,13 +32,15 @@ class ReplayBuffer:
         - States and actions keep their dtype keywords: uint8 frames come back as uint8.
         - A capacity below 1 raises a ValueError.
         """
+        if not isinstance(capacity, int | np.integer):  # 1e5 is a float
+            raise ValueError(f"capacity must be a positive int, not {capacity!r}")
         self.capacity = capacity
         self.size = 0  # how many rows are stored
         self.device = as_device(device)
         self.state_shape, self.state_dtype = as_shape(state_size), numpy_dtype(state_dtype)
         self.action_shape, self.action_dtype = as_shape(action_size), numpy_dtype(action_dtype)
         ### BEGIN SOLUTION
-        if not isinstance(capacity, int | np.integer) or capacity < 1:
+        if capacity < 1:
             raise ValueError(f"capacity must be a positive int, not {capacity!r}")
         self.cursor = 0  # the slot that the next add writes
         self.rng = np.random.default_rng(seed)
@@ -54,8 +56,8 @@ class ReplayBuffer:
         return self.size
 
     def checked_copy(self, transition: Sequence[Any]) -> Transition:
-        """Return a Transition or five-item tuple with every field passed through `as_field`."""
-        if quick := usual_copy(transition, self):  # the same result, where nothing needs converting
+        """Return a Transition or five-item tuple with every field checked and copied."""
+        if quick := usual_copy(transition, self):  # what needs no converting skips as_field
             return quick
         given = Transition.of(transition)
         steps = int(as_field("steps", given.steps, (), np.int64))
@@ -105,9 +107,9 @@ class ReplayBuffer:
         - A batch is a copy: it and the buffer never change each other.
         - Asking for more rows than are stored raises a ValueError.
         """
-        ### BEGIN SOLUTION
         if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise ValueError(f"batch_size must be a positive int, not {batch_size!r}")
+        ### BEGIN SOLUTION
         if batch_size > self.size:
             raise ValueError(f"cannot sample {batch_size} rows: only {self.size} are stored")
         slots = self.rng.choice(self.size, batch_size, replace=False)

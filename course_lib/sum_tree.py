@@ -90,6 +90,7 @@ class SumTree(PriorityTree):
         """
         slots = self.checked_slots(slots)
         priorities = self.checked_priorities(priorities, slots.shape)
+        slots, priorities = slots.ravel(), priorities.ravel()  # now both are arrays of one length
         ### BEGIN SOLUTION
         nodes = self.first_leaf + slots
         self.sums[nodes] = priorities

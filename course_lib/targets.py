@@ -14,11 +14,11 @@ def td_target(
     - A target is a constant: no gradient flows through it into `next_value`.
     - The tensors that were passed in stay as they are.
     """
-    ### BEGIN SOLUTION
     # [B] and [B, 1] would broadcast to [B, B] without a word.
     for name, tensor in {"done": done, "steps": steps, "next_value": next_value}.items():
         if tensor.shape != reward.shape:
             raise ValueError(f"{name} is {list(tensor.shape)}, but reward is {list(reward.shape)}")
+    ### BEGIN SOLUTION
     discount = gamma ** steps.to(reward.dtype)
     return reward + (1 - done) * discount * next_value.detach()
     ### END SOLUTION

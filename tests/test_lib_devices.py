@@ -209,8 +209,9 @@ def test_races_are_judged_on_the_simulation_even_when_cuda_is_asked_for(criterio
     ]
     for mistakes in ([], [mistake]):
         namespace = namespace_of(notebook("05_devices", *mistakes))
-        # Without a GPU, any call that reached real CUDA would raise.
-        with mock.patch.object(torch.cuda, "is_available", lambda: True), real_gpu():
+        # Without a GPU, any call that reached real CUDA would raise. Only the seeding may.
+        seeding = dict.fromkeys(("manual_seed", "get_rng_state", "set_rng_state"), mock.DEFAULT)
+        with mock.patch.multiple(torch.cuda, is_available=lambda: True, **seeding), real_gpu():
             outcome = run_case(key.cases[0], symbol, namespace)
         assert isinstance(outcome, dict), outcome
         assert bool(find_evidence(key.cases[0], key.expected[0], outcome)) == bool(mistakes)

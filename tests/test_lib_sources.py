@@ -255,3 +255,21 @@ def test_a_plain_file_earns_all_that_needs_no_more(grader):
         *("rows_at_time_limit", "stream_splits_at_time_limit"),
         *("transitions_never_change", "seeds_once", "takes_actions_from_gpu"),
     }
+
+
+def test_a_final_state_is_copied_from_an_environment_that_reuses_its_array():
+    class Counting(gym.Env):
+        observation_space, action_space = gym.spaces.Box(0, 9, (1,)), gym.spaces.Discrete(1)
+        shown = np.zeros(1, np.float32)
+
+        def reset(self, *, seed=None, options=None):
+            return np.zeros(1, np.float32), {}
+
+        def step(self, action):
+            self.shown += 1
+            return self.shown, 0.0, True, False, {}
+
+    envs = gym.vector.SyncVectorEnv([Counting], autoreset_mode="SameStep")
+    source = VectorExperienceSource(envs, lambda states, device: np.zeros(1, np.int64))
+    transitions = [source.step()[0] for _ in range(2)]
+    assert [each.next_state.tolist() for each in transitions] == [[1.0], [2.0]]

@@ -3,6 +3,7 @@
 import pytest
 from submissions import ANSWERS, failures
 
+from autograder import synthetic
 from autograder.grading.mistake import Mistake
 
 
@@ -67,3 +68,12 @@ def test_the_first_check_passes_while_the_weights_are_all_one(grade_cells):
     assert set(failures(grade_cells("03_per", source).exercises)) == {
         *("weight_formula", "n_step_priorities")
     }
+
+
+def test_an_update_that_loops_over_its_slots_earns_everything(grader, tmp_path):
+    loop = "for node, priority in zip(nodes, priorities):\n    self.sums[node] = priority"
+    looping = Mistake("loop", "", [], {"self.sums[nodes] = priorities": loop})
+    path = tmp_path / "a.ipynb"
+    path.write_text(synthetic.solved_notebook("03_per", [looping]), encoding="utf-8")
+    result = grader("03_per").grade_file(path)
+    assert result.score == result.max_score

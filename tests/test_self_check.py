@@ -21,11 +21,12 @@ from autograder.intake.cells import is_experiment
 from autograder.intake.reading import read_notebook
 from course_lib import td_target
 from student_kit import CheckFailed, Unfinished, WrongKit, check, check_all, expect, require
-from student_kit.checks import kit_version, recorded, render, self_check
+from student_kit.checks import global_generators, kit_version, recorded, render, self_check
 from student_kit.checks.compare import differences, is_close
 from student_kit.checks.judge import judge
 from student_kit.checks.running import run_case
 from student_kit.checks.time_limit import Watchdog
+from student_kit.gpu import available_gpu, use_gpu
 
 
 def test_a_right_answer_passes_and_says_which_gpu_ran(capsys):
@@ -109,6 +110,20 @@ def test_it_leaves_the_global_generators_alone():
         return random.random(), np.random.random(), torch.rand(1).item()
 
     assert draws(lambda: check("td_target")) == draws(lambda: None)
+
+
+def test_a_probe_draws_the_same_numbers_on_the_gpu_each_time():
+    def draw():
+        return torch.rand(3, device="cuda").tolist()
+
+    with use_gpu(available_gpu()):
+        before = torch.cuda.get_rng_state()
+        with global_generators.seeded():
+            first = draw()
+        assert torch.cuda.get_rng_state().equal(before)
+        draw()
+        with global_generators.seeded():
+            assert draw() == first
 
 
 def test_unknown_names_list_the_known_ones():

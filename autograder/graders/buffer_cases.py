@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from autograder.grading.draw import Step
 from student_kit.checks.case import Case
 from student_kit.probes import sampling, variations
-from student_kit.probes.feeding import ARRAY_FIELDS
-
-Settings = dict[str, Any]
+from student_kit.probes.feeding import ARRAY_FIELDS, Settings
 
 
 def forms(buffer: Settings, steps: list[Step], *names: str) -> Iterator[Case]:

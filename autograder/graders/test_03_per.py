@@ -27,6 +27,7 @@ from student_kit.probes import (
     weighted_loss,
     weights,
 )
+from student_kit.probes.feeding import Settings
 from student_kit.probes.reading import row_label
 from student_kit.records import FIELDS
 
@@ -39,7 +40,6 @@ loss = ASSIGNMENT.exercise("weighted_td_loss", weighted_td_loss)
 n_step = ASSIGNMENT.exercise("per_n_step", PrioritizedNStepReplayBuffer, needs=[inputs])
 choosing = ASSIGNMENT.exercise("get_buffer", get_buffer)
 
-Settings = dict[str, Any]
 
 # For any probability. At most 100 shares are counted in one grading.
 SHARE_TOLERANCE = share_tolerance(0.5, priorities.DRAWS, shares=100)
@@ -229,7 +229,7 @@ def test_beta_can_be_annealed(draw: Draw) -> Iterator[Case]:
 def _one_favourite(draw: Draw, spare_slots: int = 0) -> Settings:
     return {
         "buffer": _buffer(draw, 10 + spare_slots, eps=0.5),
-        "errors": [1.0, 1.0, 1.0, 1e24] + [1.0] * 6,
+        "errors": [1.0, 1.0, -0.25, 1e24] + [1.0] * 6,  # the negative one shows an abs in place
     }
 
 
@@ -392,7 +392,7 @@ def _built(cfg: Settings, args: Settings, cfg_as: str = "a namespace") -> Case:
 def test_builds_replay_buffers(draw: Draw) -> Iterator[Case]:
     """use_per and nstep choose among the four replay buffers, and each gets its settings."""
     for use_per, nstep in ((False, 1), (False, 2), (True, 1), (True, 2), (True, 3), (False, 5)):
-        yield _built(_cfg(draw, use_per, nstep), _args(draw))
+        yield _built(_cfg(draw, use_per, nstep), _args(draw) | {"state_dtype": "uint8"})
 
 
 @choosing.criterion(points=1)

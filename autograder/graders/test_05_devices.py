@@ -17,7 +17,7 @@ from course_lib.nested import map_leaves
 from course_lib.tolerance import sum_tolerance
 from course_lib.uploader import BatchUploader
 from student_kit.checks.case import Case, Record
-from student_kit.probes import moving, nesting, rounding, uploading
+from student_kit.probes import duplicating, moving, nesting, rounding, uploading
 
 ASSIGNMENT = Assignment("05_devices", MISTAKES, supporting=[is_state_object, move_state_object])
 nested = ASSIGNMENT.exercise("map_leaves", map_leaves)
@@ -180,7 +180,7 @@ def test_to_any_device(draw: Draw) -> Iterator[Case]:
 def test_unpacks_in_order(draw: Draw) -> Iterator[Case]:
     """An Experience unpacks as its eight fields, in order, and copies none."""
     for made in (_made(draw, "cpu"), _made(draw, "cuda", _DICT, _PAIR)):
-        yield Case.of(moving.unpacking, made=made)
+        yield Case.of(duplicating.unpacking, made=made)
 
 
 @record.criterion(points=1, basic=True)
@@ -188,14 +188,14 @@ def test_can_be_duplicated(draw: Draw) -> Iterator[Case]:
     """pickle, copy and deepcopy give an Experience with the same fields."""
     for by in _COPIERS:
         for made in (_made(draw, "cpu"), _made(draw, "cuda", _OBJECT, _PLAIN, plain_values=True)):
-            yield Case.of(moving.duplicate, made=made, by=by)
+            yield Case.of(duplicating.duplicate, made=made, by=by)
 
 
 @record.criterion(points=1)
 def test_duplicate_has_own_cache(draw: Draw) -> Iterator[Case]:
     """A duplicate's cpu() gives pinned tensors, and the original keeps its cache."""
     for by in _COPIERS:
-        yield Case.of(moving.duplicate_after_cpu, made=_made(draw, "cuda"), by=by)
+        yield Case.of(duplicating.duplicate_after_cpu, made=_made(draw, "cuda"), by=by)
 
 
 def _uploads(draw: Draw, probe: Callable[..., Record], **more: str) -> Iterator[Case]:

@@ -462,6 +462,8 @@ def test_carries_hidden_state(draw: Draw) -> Iterator[Case]:
     yield Case.of(functions.recurrence, **_chunked(draw, "...", start=4))
     yield Case.of(functions.recurrence, **_chunked(draw, "...", "...", width=2, start=1))
     yield Case.of(functions.recurrence, **_chunked(draw, ".", ".", width=3, start=1))
+    wider_than_inputs = {"first_hidden": _like(draw, [[0, 0]])}
+    yield Case.of(functions.recurrence, **_chunked(draw, "..") | wider_than_inputs)
 
 
 @unrolling.criterion(points=1.5)

@@ -370,7 +370,8 @@ _TOLERANCES = [
     ),
     Mistake(
         "absolute_floor",
-        "A constant in the tolerance swamps terms that are small, so any bug in their sum passes.",
+        "The tolerance does not shrink with the terms, so any bug in a sum of small ones passes. "
+        "A constant in the formula has that effect.",
         costs=["notices_missing_term"],
         edits={_BOUND: f"{_BOUND} + 1e-8 * (values.dtype == torch.float32)"},
     ),

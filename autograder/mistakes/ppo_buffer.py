@@ -98,7 +98,7 @@ _STORAGE = [
     ),
     Mistake(
         "clear_keeps_position",
-        "After clear, the buffer is still full. The next rollout must start again at step 0.",
+        "After clear, the buffer has no room for a whole rollout. It must start again at step 0.",
         costs=["clear"],
         edits={_CLEAR: "pass  #"},
     ),
@@ -114,6 +114,16 @@ _STORAGE = [
 ]
 
 _ADVANTAGES = [
+    Mistake(
+        "next_state_not_stored",
+        "The critic is asked about a state of zeros. After the last step and after a time limit, "
+        "the following row does not hold next_state, so add has to keep it.",
+        costs=[
+            *("next_value_of_last_step", "next_value_at_time_limit"),
+            *("rollout_advantages", "rollout_time_limit", "image_and_text"),
+        ],
+        edits={"self.next_states[part][t] = step.next_state[part]": "pass"},
+    ),
     Mistake(
         "last_step_does_not_bootstrap",
         "The last step of the rollout is treated as terminal. The rollout ends there, but the "

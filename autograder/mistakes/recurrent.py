@@ -127,8 +127,8 @@ _RETURN_MISTAKES = [
     ),
     Mistake(
         "returns_ignore_last_value",
-        "The rollout's end is treated as the episode's end. The episode goes on, and last_value "
-        "stands for the rest of it.",
+        "last_value does not reach the returns, as if the rollout's end were the episode's. The "
+        "episode goes on, and last_value stands for the rest of it.",
         costs=["returns_close_with_last_value"],
         edits={"next_values[-1] = last_value": ""},
     ),
@@ -321,6 +321,15 @@ _SEQUENCES = [
         "An ending in one chunk wipes the memory of all of them. They are separate sequences.",
         costs=["resets_at_episode_end"],
         edits={"ends[:, t, None]": "ends[:, t].any()"},
+    ),
+    Mistake(
+        "result_shaped_like_inputs",
+        "The result has the shape of inputs. A hidden state has H numbers, which need not be D.",
+        costs=["carries_hidden_state"],
+        edits={
+            "return torch.stack(outputs, dim=1)": "return torch.zeros_like(inputs).copy_("
+            "torch.stack(outputs, dim=1))"
+        },
     ),
     Mistake(
         "first_hidden_ignored",

@@ -323,7 +323,7 @@ _INPUTS = [
         "A buffer with no room can be made, and fails only later, far from the cause. Refuse it in "
         "the constructor.",
         costs=["refuses_zero_capacity"],
-        edits={"or capacity < 1": "or capacity < 0"},
+        edits={"if capacity < 1": "if capacity < 0"},
     ),
 ]
 

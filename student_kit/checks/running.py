@@ -3,15 +3,11 @@
 import importlib
 import linecache
 import pickle
-import random
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-import torch
-
+from student_kit.checks import global_generators
 from student_kit.checks.case import (
     MISSING,
     NOT_STARTED,
@@ -41,7 +37,7 @@ def run_case(case: Case, symbol: str, namespace: dict[str, Any]) -> Outcome:
         return Failure(MISSING, f"{symbol} is not defined")
     probe = find_probe(case.probe)
     try:
-        with _seeded_global_generators():
+        with global_generators.seeded():
             inputs = pickle.loads(pickle.dumps(case.inputs))  # a deep copy, ten times as fast
             return probe(namespace[symbol], **inputs)
     except (Exception, SystemExit, GeneratorExit) as error:
@@ -65,18 +61,3 @@ def failure_from(error: BaseException, namespace: dict[str, Any]) -> Failure:
         for code, number in frames[-_MAX_TRACEBACK_LINES:]
     ]
     return Failure(type(error).__name__, message, frames[0][0].co_name if frames else "", lines)
-
-
-@contextmanager
-def _seeded_global_generators() -> Iterator[None]:
-    """An answer that uses the global generators gets the same verdict every time."""
-    states = random.getstate(), np.random.get_state(), torch.get_rng_state()
-    random.seed(0)
-    np.random.seed(0)
-    torch.default_generator.manual_seed(0)
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-        torch.set_rng_state(states[2])

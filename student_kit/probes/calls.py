@@ -11,9 +11,10 @@ import torch
 
 from student_kit.checks.case import Record
 from student_kit.checks.compare import differences
-from student_kit.probes import reading
-from student_kit.probes.feeding import Step, is_refused
-from student_kit.probes.tensor_functions import listed
+from student_kit.probes import returned
+from student_kit.probes.feeding import Step
+from student_kit.probes.refusals import is_refused
+from student_kit.probes.returned import listed
 
 
 def do(method: str, *arguments: Any) -> Step:
@@ -67,7 +68,7 @@ def _devices(value: Any) -> set[str]:
     if isinstance(value, Mapping | list | tuple):
         items = value.values() if isinstance(value, Mapping) else value
         return {device for item in items for device in _devices(item)}
-    return {reading.device_of(value)} if isinstance(value, torch.Tensor) else set()
+    return {returned.device_of(value)} if isinstance(value, torch.Tensor) else set()
 
 
 def _on_both(cpu: Iterator[tuple[str, Any]], gpu: Iterator[tuple[str, Any]]) -> Record:

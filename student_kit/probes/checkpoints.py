@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from student_kit.checks.case import Record
-from student_kit.probes.feeding import is_refused
+from student_kit.probes.refusals import is_refused
 from student_kit.probes.saved_objects import (
     Description,
     Weight,

@@ -12,7 +12,8 @@ from typing import Any
 from unittest import mock
 
 from student_kit.checks.case import Record
-from student_kit.probes.feeding import Settings, is_refused
+from student_kit.probes.feeding import Settings
+from student_kit.probes.refusals import is_refused
 
 _COMMON = ("state_size", "action_size", "device", "seed")
 _PER, _N_STEP = ("eps", "alpha", "beta"), ("n_step", "gamma")
@@ -23,7 +24,7 @@ _PARAMETERS = {
     "PrioritizedNStepReplayBuffer": ("capacity", *_PER, *_N_STEP, *_COMMON),
     "PPOReplayBuffer": ("capacity", *_COMMON, "gamma", "gae_lambda", "num_envs"),
 }
-_KEYWORDS = ("state_img_size", "state_text_size")
+_KEYWORDS = ("state_img_size", "state_text_size", "state_dtype")
 _KINDS: dict[str, Any] = {
     "a namespace": SimpleNamespace,
     "a dict": dict,

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
-from student_kit.probes.feeding import FORMS, error_from, is_refused
+from student_kit.probes import returned
+from student_kit.probes.feeding import FORMS
+from student_kit.probes.refusals import error_from, is_refused
 
 
 def converted(as_field: Any, value: Any, form: str, shape: list[int], dtype: str) -> Record:
@@ -16,7 +17,7 @@ def converted(as_field: Any, value: Any, form: str, shape: list[int], dtype: str
     return {
         "type": type(field).__name__,
         "dtype": str(getattr(field, "dtype", None)),
-        "values": reading.numbers(field, "the result").round(5).tolist(),
+        "values": returned.listed(field),
     }
 
 
@@ -24,9 +25,9 @@ def shared_memory(as_field: Any, value: list[float], form: str) -> Record:
     """We called as_field on this value in the named form, then set the original to zero."""
     given = FORMS[form][0](value)
     field = as_field("state", given, (len(value),), np.dtype("float32"))
-    as_returned = reading.numbers(field, "the result")
+    as_returned = returned.numbers(field, "the result")
     given[:] = 0
-    changed = (reading.numbers(field, "the result") != as_returned).any()
+    changed = (returned.numbers(field, "the result") != as_returned).any()
     return {"the result changed too": bool(changed)}
 
 

@@ -7,14 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from student_kit.checks.case import Record, UnusableResult
-from student_kit.checks.compare import is_close
-from student_kit.probes import reading
+from student_kit.probes import returned
 from student_kit.probes.feeding import Settings, Step
 from student_kit.records import FIELDS, Transition
-
-
-def _numbers(value: Any, what: str) -> Any:
-    return reading.numbers(value, what).round(5).tolist()
 
 
 def _q_tables(rows: list[dict[str, Any]], device: str = "cpu") -> list[Tensor]:
@@ -24,18 +19,14 @@ def _q_tables(rows: list[dict[str, Any]], device: str = "cpu") -> list[Tensor]:
 def double_values(function: Any, rows: list[dict[str, Any]]) -> Record:
     """We called double_q_value on these rows."""
     tables = _q_tables(rows)
-    result = _numbers(function(*tables), "the result")
+    result = returned.listed(function(*tables), "the result")
     unchanged = all(map(torch.equal, tables, _q_tables(rows)))
     return {"result": result, "the arguments are unchanged": unchanged}
 
 
 def double_values_on_gpu(function: Any, rows: list[dict[str, Any]]) -> Record:
     """We called double_q_value on these rows, once on the CPU and once on the GPU."""
-    results = [function(*_q_tables(rows, device)) for device in ("cpu", "cuda")]
-    return {
-        "devices of the two results": list(map(reading.device_of, results)),
-        "their values agree": is_close(*(_numbers(result, "the result") for result in results)),
-    }
+    return returned.across_devices(*(function(*_q_tables(rows, at)) for at in ("cpu", "cuda")))
 
 
 class _NotingBuffer:
@@ -96,7 +87,7 @@ def transitions(agent_class: Any, steps: list[Step], fields: list[str]) -> Recor
         if not isinstance(given, tuple | list) or len(given) != len(FIELDS):
             raise UnusableResult(f"the buffer takes a Transition, not a {type(given).__name__}")
         row = Transition.of(given)
-        seen = {name: _numbers(getattr(row, name), name) for name in fields}
+        seen = {name: returned.listed(getattr(row, name), name) for name in fields}
         seen |= {name: bool(seen[name]) for name in ("done", "truncated") if name in seen}
         if "action" in seen:
             seen["action"] = (
@@ -214,8 +205,8 @@ def local_on_gpu(function: Any, start: float, gradients: dict[str, float]) -> Re
     for pair in (on_cpu, on_gpu):
         pair.step(function, **gradients)
     return {
-        "device of local": reading.device_of(on_gpu.local["w"]),
-        "device of shared": reading.device_of(on_gpu.shared["w"]),
+        "device of local": returned.device_of(on_gpu.local["w"]),
+        "device of shared": returned.device_of(on_gpu.shared["w"]),
         "the values agree": all(
             _weights(getattr(on_cpu, name)) == _weights(getattr(on_gpu, name))
             for name in ("local", "shared")

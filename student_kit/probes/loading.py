@@ -8,7 +8,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
+from student_kit.probes import returned
 from student_kit.probes.feeding import Step, as_transition
 from student_kit.records import FIELDS
 
@@ -25,7 +25,7 @@ def epochs(dataset_class: Any, items: list[float], per_pass: int, batch_size: in
 
     loader = DataLoader(dataset_class(generate_batch), batch_size)
     return {
-        f"batches of pass {number}": [reading.numbers(b, "a batch").tolist() for b in loader]
+        f"batches of pass {number}": [returned.numbers(b, "a batch").tolist() for b in loader]
         for number in range(2)
     }
 
@@ -45,7 +45,7 @@ def laziness(dataset_class: Any, items: list[float], batch_size: int) -> Record:
 
 def _collated(collate: Any, rows: Any) -> dict[str, Any]:
     batch = next(iter(DataLoader(rows, len(rows), collate_fn=collate)))
-    fields = reading.unpack(batch, FIELDS, "collate_transitions")
+    fields = returned.unpack(batch, FIELDS, "collate_transitions")
     return fields | {"steps": getattr(batch, "steps", None)}
 
 
@@ -53,7 +53,7 @@ def values(collate: Any, steps: list[Step], form: str, fields: list[str]) -> Rec
     """We had a DataLoader collate these steps, given in the named form, into one batch."""
     batch = _collated(collate, [as_transition(step, form) for step in steps])
     return {
-        name: None if batch[name] is None else reading.numbers(batch[name], name).round(4).tolist()
+        name: None if batch[name] is None else returned.numbers(batch[name], name).round(4).tolist()
         for name in fields
     }
 

@@ -13,7 +13,7 @@ from student_kit.checks.case import Record
 from student_kit.checks.compare import NOTE
 from student_kit.probes import disk_history
 from student_kit.probes.disk_history import Disk
-from student_kit.probes.feeding import error_from, is_refused
+from student_kit.probes.refusals import error_from, is_refused
 from student_kit.probes.saved_objects import Description, build, scratch, values, write_like_pfrl
 
 Kill: TypeAlias = tuple[Disk, Any]  # what a kill leaves on the disk, and what loads from that

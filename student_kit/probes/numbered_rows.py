@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from student_kit.checks.case import UnusableResult
-from student_kit.probes import reading
+from student_kit.probes import reading, returned
 from student_kit.probes.feeding import Settings, build
 from student_kit.records import Transition
 
@@ -28,14 +28,14 @@ class Sample(NamedTuple):
     indices: Any
 
     def row_weights(self) -> dict[float, float]:
-        weights = reading.numbers(self.weights, "the weights").ravel().tolist()
+        weights = returned.numbers(self.weights, "the weights").ravel().tolist()
         if len(weights) != len(self.rows):
             raise UnusableResult(f"a batch of {len(self.rows)} rows has {len(weights)} weights")
         return dict(zip(self.rows, weights, strict=True))
 
 
 def parts_of(result: Any) -> dict[str, Any]:
-    return reading.unpack(result, ("batch", "weights", "indices"), "sample")
+    return returned.unpack(result, ("batch", "weights", "indices"), "sample")
 
 
 class NumberedRows:
@@ -73,7 +73,7 @@ class NumberedRows:
 
     def sample(self, batch_size: int) -> Sample:
         parts = parts_of(self.buffer.sample(batch_size))
-        states = reading.numbers(reading.fields_of(parts["batch"])["state"], "the batch's state")
+        states = returned.numbers(reading.fields_of(parts["batch"])["state"], "the batch's state")
         if states.size != batch_size * self.settings["state_size"]:
             raise UnusableResult(f"sample({batch_size}) gave states of shape {list(states.shape)}")
         return Sample((states.reshape(batch_size, -1)[:, 0] - 1).tolist(), **parts)
@@ -108,7 +108,7 @@ class NumberedRows:
 
     def _learn_indices(self) -> None:
         for sample in self.samples_of_every_row(len(self.stored), 1, ROUNDS):
-            indices = reading.numbers(sample.indices, "the indices").ravel()
+            indices = returned.numbers(sample.indices, "the indices").ravel()
             if len(indices) != len(sample.rows):
                 raise UnusableResult(f"{len(sample.rows)} rows came with {len(indices)} indices")
             self._indices |= dict(zip(sample.rows, map(int, indices), strict=True))

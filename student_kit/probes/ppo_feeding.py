@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from student_kit.probes.feeding import FORMS, USUAL_FORM, Settings, Step, is_refused
+from student_kit.gpu.calls import tensors_in
+from student_kit.probes.feeding import FORMS, USUAL_FORM, Settings, Step
+from student_kit.probes.refusals import is_refused
 from student_kit.records import PPO_FIELDS, PPOTransition
 
 Row: TypeAlias = dict[str, Any]  # what happened at step `t` in the environment `env`
@@ -18,7 +20,10 @@ FLAGS = ("done", "truncated")
 
 
 class Critic:
-    """A state's value is its first number, or for a pair the sum of both parts' first numbers."""
+    """A state's value is its first number, or for a pair the sum of both parts' first numbers.
+
+    A plain state of zeros is worth 5, so that a bootstrap from an empty slot differs from none.
+    """
 
     def __init__(self, settings: Settings, column: bool = False, graph: bool = False) -> None:
         self._settings, self._column, self._graph = settings, column, graph
@@ -28,7 +33,8 @@ class Critic:
     def get_value(self, state: Any, tensor: bool = False) -> Any:
         if "state_size" in self._settings:
             self.was_given_a_list |= isinstance(state, list | tuple)
-            value = self._tensor(state)[..., 0]
+            numbers = self._tensor(state)
+            value = numbers[..., 0] + 5 * (numbers == 0).all(dim=-1)
         else:
             image, text = map(self._tensor, state)
             value = image[..., 0, 0, 0] + text[..., 0]
@@ -37,8 +43,8 @@ class Critic:
         return value if tensor else value.detach().cpu().numpy()
 
     def _tensor(self, part: Any) -> torch.Tensor:
+        self.devices_of_states.update(tensor.device.type for tensor in tensors_in(part))
         if isinstance(part, torch.Tensor):
-            self.devices_of_states.add(part.device.type)
             return part
         return torch.as_tensor(np.array(part), device=self._settings["device"])
 

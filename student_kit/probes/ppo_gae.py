@@ -5,8 +5,7 @@ from typing import Any
 import torch
 
 from student_kit.checks.case import Record
-from student_kit.checks.compare import is_close
-from student_kit.probes import reading
+from student_kit.probes import returned
 from student_kit.probes.ppo_feeding import Row, by_step
 
 _ARGUMENTS = ("reward", "value", "next_value", "done", "truncated")
@@ -21,7 +20,7 @@ def _tensors(rows: list[Row], device: str = "cpu") -> dict[str, torch.Tensor]:
 
 
 def _flat(result: Any) -> Any:
-    return reading.numbers(result, "the result").ravel().round(5).tolist()
+    return returned.numbers(result, "the result").ravel().round(5).tolist()
 
 
 def advantages(compute_gae: Any, rows: list[Row], gamma: float, gae_lambda: float) -> Record:
@@ -63,11 +62,8 @@ def on_the_gpu(compute_gae: Any, rows: list[Row], gamma: float, gae_lambda: floa
     on_cpu, on_gpu = (
         compute_gae(*_tensors(rows, at).values(), gamma, gae_lambda) for at in ("cpu", "cuda")
     )
-    return {
-        "shape": list(reading.numbers(on_gpu, "the result").shape),
-        "devices of the two results": [reading.device_of(on_cpu), reading.device_of(on_gpu)],
-        "their values agree": is_close(_flat(on_cpu), _flat(on_gpu)),
-    }
+    shape = list(returned.numbers(on_gpu, "the result").shape)
+    return {"shape": shape} | returned.across_devices(on_cpu, on_gpu)
 
 
 class _Operations(torch.overrides.TorchFunctionMode):

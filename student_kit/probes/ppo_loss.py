@@ -8,9 +8,9 @@ import torch
 
 from student_kit.checks.case import Record
 from student_kit.checks.compare import is_close
-from student_kit.probes import reading
-from student_kit.probes.feeding import is_refused
+from student_kit.probes import returned
 from student_kit.probes.ppo_feeding import Row
+from student_kit.probes.refusals import is_refused
 
 _NUDGE = 0.01  # the graders' ratios lie further than this from the edges of the clip
 _SLOPE_TOLERANCE = 0.01
@@ -29,7 +29,7 @@ def _tensors(rows: list[Row], device: str = "cpu") -> dict[str, torch.Tensor]:
 
 
 def _plain(loss: Any) -> Any:
-    return reading.numbers(loss, "the loss").squeeze().round(5).tolist()
+    return returned.numbers(loss, "the loss").squeeze().round(5).tolist()
 
 
 def value(ppo_clip_loss: Any, rows: list[Row], clip_range: float) -> Record:
@@ -95,7 +95,4 @@ def on_the_gpu(ppo_clip_loss: Any, rows: list[Row], clip_range: float) -> Record
     on_cpu, on_gpu = (
         ppo_clip_loss(*_tensors(rows, at).values(), clip_range) for at in ("cpu", "cuda")
     )
-    return {
-        "devices of the two losses": [reading.device_of(on_cpu), reading.device_of(on_gpu)],
-        "their values agree": is_close(_plain(on_cpu), _plain(on_gpu)),
-    }
+    return returned.across_devices(on_cpu, on_gpu, "the loss")

@@ -1,14 +1,13 @@
 """Probes of `minibatches`, which is held against the same buffer's `make_dataset`."""
 
 import itertools
-import random
 from typing import Any
 
 import numpy as np
-import torch
 
+from student_kit.checks import global_generators
 from student_kit.checks.case import Record, UnusableResult
-from student_kit.probes import reading
+from student_kit.probes import returned
 from student_kit.probes.feeding import Settings
 from student_kit.probes.ppo_feeding import Row, filled
 from student_kit.probes.ppo_reading import as_rows, columns_of, finished, items_of
@@ -38,7 +37,7 @@ class _Loaded:
     def numbers(self, batch: dict[str, Any]) -> list[int]:
         """Return which rows of the dataset a minibatch holds, going by their actions."""
         known = self.columns["action"]
-        actions = reading.numbers(batch["action"], "a minibatch's action")
+        actions = returned.numbers(batch["action"], "a minibatch's action")
         if actions.size % known.shape[1]:
             raise UnusableResult(f"a minibatch's action has the shape {list(actions.shape)}")
         distance = np.abs(actions.reshape(-1, 1, known.shape[1]) - known).max(axis=2)
@@ -91,9 +90,7 @@ def seeding(buffer_class: Any, buffer: Settings, rows: list[Row], batch_size: in
     orders = []
     for number, seed in enumerate((buffer["seed"], buffer["seed"], buffer["seed"] + 1)):
         loaded = _Loaded(buffer_class, buffer | {"seed": seed}, rows)
-        random.seed(number)
-        np.random.seed(number)
-        torch.default_generator.manual_seed(number)
+        global_generators.seed(number)
         orders.append([loaded.order(batch_size) for _ in range(2)])
     first = [number for batch in orders[0][0] for number in batch]
     return {
@@ -107,6 +104,6 @@ def placement(buffer_class: Any, buffer: Settings, rows: list[Row], batch_size: 
     record = {}
     for device in ("cpu", "cuda"):
         batches = _Loaded(buffer_class, buffer | {"device": device}, rows).batches(batch_size)
-        found = {reading.device_of(item) for batch in batches for item in batch.values()}
+        found = {returned.device_of(item) for batch in batches for item in batch.values()}
         record[f"where the items of a buffer on {device} are"] = sorted(found)
     return record

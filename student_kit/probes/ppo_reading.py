@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from student_kit.checks.case import Record, UnusableResult
-from student_kit.checks.compare import NOTE, differences
-from student_kit.checks.wording import show
-from student_kit.probes import reading
+from student_kit.checks.compare import differences
+from student_kit.probes import returned
 from student_kit.probes.feeding import Settings
 from student_kit.probes.ppo_feeding import Row, compute
 from student_kit.probes.reading import Columns
@@ -21,11 +20,11 @@ _AFTER_STATE = ("action", "log_prob", "value", "advantage", "returns")
 
 def items_of(dataset: Any, settings: Settings, function: str = "make_dataset") -> dict[str, Any]:
     parts = ("state",) if "state_size" in settings else ("image", "text")
-    return reading.unpack(getattr(dataset, "tensors", dataset), (*parts, *_AFTER_STATE), function)
+    return returned.unpack(getattr(dataset, "tensors", dataset), (*parts, *_AFTER_STATE), function)
 
 
 def columns_of(items: dict[str, Any]) -> Columns:
-    return {name: reading.numbers(item, f"the item {name}") for name, item in items.items()}
+    return {name: returned.numbers(item, f"the item {name}") for name, item in items.items()}
 
 
 def finished(buffer: Any, settings: Settings) -> dict[str, Any]:
@@ -65,7 +64,4 @@ def contrast(usual: Record, varied: Record, otherwise: str) -> Record:
         "what changed": [label for label, _, _ in found],
         "the actions differ from row to row": len(set(usual["action"])) > 1,
     }
-    if found:
-        label, expected, actual = found[0]
-        record[NOTE] = f"{label} is {show(actual)}, but {show(expected)} {otherwise}."
-    return record
+    return record | returned.note_on(found, otherwise)

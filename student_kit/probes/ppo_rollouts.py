@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
-from student_kit.probes.feeding import Settings, error_from, is_refused
+from student_kit.probes import returned
+from student_kit.probes.feeding import Settings
 from student_kit.probes.ppo_feeding import Critic, Row, add_all, compute, filled
 from student_kit.probes.ppo_reading import (
     as_rows,
@@ -16,6 +16,7 @@ from student_kit.probes.ppo_reading import (
     flat,
     in_given_order,
 )
+from student_kit.probes.refusals import error_from, is_refused
 
 
 def _listed(column: np.ndarray) -> Any:
@@ -24,14 +25,11 @@ def _listed(column: np.ndarray) -> Any:
 
 def next_values(buffer_class: Any, buffer: Settings, rows: list[Row], starts: list[int]) -> Record:
     """We added these rows step by step, and called get_next_values with a critic for which a
-    state's value is its first number.
+    state's value is its first number, or 5 if it is all zeros.
     """
     subject = filled(buffer_class, buffer, rows)
     found = {t: subject.get_next_values(Critic(buffer), t) for t in starts}
-    return {
-        f"next values of step {t}": reading.numbers(values, "the result").round(5).tolist()
-        for t, values in found.items()
-    }
+    return {f"next values of step {t}": returned.listed(values) for t, values in found.items()}
 
 
 def critic_call(
@@ -44,7 +42,7 @@ def critic_call(
     values = filled(buffer_class, buffer, rows).get_next_values(critic, rows[-1]["t"])
     return {
         "the critic was given a list or a tuple": critic.was_given_a_list,
-        "shape of the result": list(reading.numbers(values, "the result").shape),
+        "shape of the result": list(returned.numbers(values, "the result").shape),
     }
 
 
@@ -56,7 +54,7 @@ def stored(buffer_class: Any, buffer: Settings, rows: list[Row], fields: list[st
 
 def advantages(buffer_class: Any, buffer: Settings, rows: list[Row]) -> Record:
     """We added these rows step by step, computed the advantages with a critic for which a state's
-    value is its first number, and made the dataset.
+    value is its first number (or 5 if it is all zeros), and made the dataset.
     """
     columns = as_rows(finished(filled(buffer_class, buffer, rows), buffer), len(rows))
     return {"advantage": _listed(in_given_order(columns, rows)["advantage"])}

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
-from student_kit.probes.feeding import Settings, is_refused
+from student_kit.probes import returned
+from student_kit.probes.feeding import Settings
 from student_kit.probes.ppo_feeding import (
     PLAIN_TUPLES,
     Critic,
@@ -23,6 +23,7 @@ from student_kit.probes.ppo_feeding import (
     filled,
 )
 from student_kit.probes.ppo_reading import as_rows, contrast, finished, flat, items_of
+from student_kit.probes.refusals import is_refused
 from student_kit.records import PPO_FIELDS
 
 
@@ -144,7 +145,7 @@ def as_pairs(buffer_class: Any, buffer: Settings, rows: list[Row]) -> Record:
         row | {name: whole(row[name]) for name in ("state", "next_state")} for row in rows
     ]
     usual = _usual(buffer_class, settings, whole_rows)
-    image, text = (reading.numbers(items[name], name) for name in ("image", "text"))
+    image, text = (returned.numbers(items[name], name) for name in ("image", "text"))
     return {
         "shapes of an image and a text": [list(image.shape[-3:]), list(text.shape[-1:])]
     } | contrast(usual, flat({"state": joined} | columns), "with whole states")
@@ -188,7 +189,7 @@ def on_the_gpu(buffer_class: Any, buffer: Settings, rows: list[Row]) -> Record:
         items = _dataset(subject, settings)
         record[f"on {device}"] = {
             "items that are no tensor there": [
-                name for name, item in items.items() if reading.device_of(item) != device
+                name for name, item in items.items() if returned.device_of(item) != device
             ],
             "the critic got states from elsewhere": bool(misplaced),
         }

@@ -1,11 +1,8 @@
 """The probes of a uniform buffer's rows, run on the batches of a prioritized one."""
 
-import random
 from typing import Any
 
-import numpy as np
-import torch
-
+from student_kit.checks import global_generators
 from student_kit.checks.case import Record
 from student_kit.probes import reading, sampling, storage, windows
 from student_kit.probes.feeding import Settings, Step, filled
@@ -54,9 +51,7 @@ def seed_arrives(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Reco
     """We twice seeded the global generators, made a buffer with this seed, and sampled it."""
     histories = []
     for _ in range(2):
-        random.seed(0)
-        np.random.seed(0)
-        torch.default_generator.manual_seed(0)
+        global_generators.seed(0)
         subject = filled(_batches_only(buffer_class), buffer, steps)
         histories.append(reading.draw(subject, 2, 12)["state"].tolist())
     return {"both drew the same rows": histories[0] == histories[1]}

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
-from student_kit.probes.feeding import FORMS, Settings, is_refused
+from student_kit.probes import returned
+from student_kit.probes.feeding import FORMS, Settings
 from student_kit.probes.numbered_rows import NumberedRows
+from student_kit.probes.refusals import is_refused
 
 
 def _favourites(subject: NumberedRows) -> list[float]:
@@ -29,12 +30,14 @@ def other_form(buffer_class: Any, buffer: Settings, errors: list[float], form: s
     compared which rows they favour.
     """
     given = FORMS[form][0](errors)
-    before = reading.numbers(given, "the errors")
+    before = returned.numbers(given, "the errors")
     usual, varied = (_given(buffer_class, buffer, e) for e in (np.array(errors), given))
     weights = varied.sample(len(errors)).weights
     return {
         "they favour the same rows": _favourites(usual) == _favourites(varied),
-        "the errors were changed": not np.array_equal(before, reading.numbers(given, "the errors")),
+        "the errors were changed": not np.array_equal(
+            before, returned.numbers(given, "the errors")
+        ),
         "the weights require grad": bool(getattr(weights, "requires_grad", False)),
     }
 

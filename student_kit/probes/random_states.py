@@ -10,8 +10,9 @@ from unittest import mock
 import numpy as np
 import torch
 
+from student_kit.checks import global_generators
 from student_kit.checks.case import Record
-from student_kit.probes.feeding import is_refused
+from student_kit.probes.refusals import is_refused
 
 # Normal draws come in pairs, so after an odd number of them one is waiting in the state.
 _DRAWS: dict[str, Callable[[], list[float]]] = {
@@ -39,18 +40,11 @@ def _gpus(count: int, get: Callable[[], Any], put: Callable[[Any], None]) -> Ite
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    """The other global generators are put back around every probe."""
-    on_gpu = torch.cuda.get_rng_state()
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
+    global_generators.seed(seed)
     for draw in _DRAWS.values():
         draw()
-    try:
-        with _gpus(1, torch.cuda.get_rng_state, torch.cuda.set_rng_state):
-            yield
-    finally:
-        torch.cuda.set_rng_state(on_gpu)
+    with _gpus(1, torch.cuda.get_rng_state, torch.cuda.set_rng_state):
+        yield
 
 
 def repeats(random_state: Any, generators: list[str], seed: int) -> Record:

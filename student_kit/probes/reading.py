@@ -11,6 +11,7 @@ import numpy as np
 
 from student_kit.checks.case import UnusableResult
 from student_kit.probes.feeding import Step
+from student_kit.probes.returned import numbers, unpack
 from student_kit.records import FIELDS
 
 Columns: TypeAlias = dict[str, np.ndarray]
@@ -27,28 +28,6 @@ STRAY_ROWS = "rows that come from no step"
 
 def row_label(step: int) -> str:
     return f"row from step {step}"
-
-
-def numbers(value: Any, what: str) -> np.ndarray:
-    """Copy a tensor on any device, an array, a list or a number into float64."""
-    try:
-        if value is not None:
-            return np.array(value.tolist() if hasattr(value, "tolist") else value, np.float64)
-    except (TypeError, ValueError):
-        pass
-    raise UnusableResult(f"{what} should hold numbers, but it is a {type(value).__name__}")
-
-
-def unpack(result: Any, names: Sequence[str], function: str) -> dict[str, Any]:
-    try:
-        items = list(result)
-    except TypeError:
-        items = []
-    if len(items) < len(names) or isinstance(result, dict):
-        raise UnusableResult(
-            f"{function} should return {', '.join(names)}, but returned {result!r:.80}"
-        )
-    return dict(zip(names, items, strict=False))
 
 
 def fields_of(batch: Any) -> dict[str, Any]:
@@ -143,8 +122,3 @@ def plain(name: str, values: np.ndarray) -> Any:
     if name not in _SCALARS or len(flat) != 1:
         return flat
     return bool(flat[0]) if name == "done" and flat[0] in (0, 1) else flat[0]
-
-
-def device_of(value: Any) -> str:
-    device = getattr(getattr(value, "device", None), "type", None)
-    return str(device) if device else "not a tensor"

@@ -12,9 +12,10 @@ import torch
 
 from student_kit.checks.case import Record
 from student_kit.checks.compare import differences
-from student_kit.probes import reading
-from student_kit.probes.feeding import FORMS, Settings, Step, build, is_refused
-from student_kit.probes.tensor_functions import listed
+from student_kit.probes import returned
+from student_kit.probes.feeding import FORMS, Settings, Step, build
+from student_kit.probes.refusals import is_refused
+from student_kit.probes.returned import listed
 
 ESTIMATES = ("advantages", "returns")
 STORED = ("hidden_states", "states", "actions", "action_masks", "log_prob_actions")
@@ -59,17 +60,17 @@ def _used(buffer_class: Any, buffer: Settings, steps: list[Step], cleared_after:
 
 def _read(found: dict[str, Any], fields: Sequence[str]) -> Record:
     """A number for each step may come as `[T]` or as `[T, 1]`."""
-    arrays = {name: reading.numbers(found[name], name) for name in fields}
+    arrays = {name: returned.numbers(found[name], name) for name in fields}
     return {name: listed(a if name in _VECTORS else a.ravel()) for name, a in arrays.items()}
 
 
 def _unpacked(subject: Any, *arguments: float) -> dict[str, Any]:
-    return reading.unpack(subject.unpack(*arguments or [0.5]), UNPACKED, "unpack")
+    return returned.unpack(subject.unpack(*arguments or [0.5]), UNPACKED, "unpack")
 
 
 def _estimates(subject: Any, arguments: dict[str, float]) -> Record:
     found = subject.calculate_gae(*arguments.values())
-    return _read(reading.unpack(found, ESTIMATES, "calculate_gae"), ESTIMATES)
+    return _read(returned.unpack(found, ESTIMATES, "calculate_gae"), ESTIMATES)
 
 
 def _changed(before: Record, after: Record) -> list[str]:
@@ -189,9 +190,10 @@ def later_writes(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Reco
 def precision(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Record:
     """We remembered these steps in float64. In a second buffer, we added 2**-30 to each state,
     hidden state, log-probability and reward. We looked for that difference in what unpack gave.
+    In a third, we added it to each value, and looked at the advantages.
     """
 
-    def run(extra: float) -> dict[str, Any]:
+    def run(extra: float = 0.0, to_value: float = 0.0) -> dict[str, Any]:
         subject = build(buffer_class, buffer)
         for step in steps:
             exact = {
@@ -199,15 +201,21 @@ def precision(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Record:
                 for name in ("state", "hidden_state")
             }
             numbers = {name: step[name] + extra for name in ("log_prob_action", "reward")}
+            numbers["value"] = step["value"] + to_value
             _remember(subject, _arguments(step) | exact | numbers)
         return _unpacked(subject)
 
-    plain, nudged = run(0.0), run(_TINY)
+    plain, nudged = run(), run(_TINY)
+
+    def is_lost(name: str, other: dict[str, Any]) -> bool:
+        before, after = (returned.numbers(each[name], name) for each in (plain, other))
+        return np.array_equal(before, after)
+
     names = ("hidden_states", "states", "log_prob_actions", *ESTIMATES)
-    same = [
-        n for n in names if (reading.numbers(plain[n], n) == reading.numbers(nudged[n], n)).all()
-    ]
-    return {"where the difference was lost": same}
+    return {
+        "where the difference was lost": [name for name in names if is_lost(name, nudged)],
+        "the values' difference was lost": is_lost("advantages", run(to_value=_TINY)),
+    }
 
 
 def other_form(buffer_class: Any, buffer: Settings, steps: list[Step], form: str) -> Record:
@@ -226,5 +234,5 @@ def other_form(buffer_class: Any, buffer: Settings, steps: list[Step], form: str
     return {
         "what differs": _changed(_read(usual, UNPACKED), _read(found, UNPACKED)),
         "what requires grad": [n for n, v in found.items() if getattr(v, "requires_grad", False)],
-        "devices": sorted({reading.device_of(value) for value in found.values()}),
+        "devices": sorted({returned.device_of(value) for value in found.values()}),
     }

@@ -4,7 +4,8 @@ from typing import Any
 
 from student_kit.checks.case import Record
 from student_kit.probes import reading
-from student_kit.probes.feeding import Settings, Step, build, filled, is_refused
+from student_kit.probes.feeding import Settings, Step, build, filled
+from student_kit.probes.refusals import is_refused
 
 
 def oversized_batch(

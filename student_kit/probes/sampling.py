@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
+from student_kit.probes import reading, returned
 from student_kit.probes.feeding import Settings, Step, filled
 from student_kit.records import FIELDS
 
@@ -79,7 +79,7 @@ def layout(buffer_class: Any, buffer: Settings, steps: list[Step], batch_size: i
         "items in the batch": len(list(batch)),
         "fields that are no tensor": [n for n in FIELDS if not isinstance(fields[n], torch.Tensor)],
         **{
-            f"shape of {name}": list(reading.numbers(value, f"the batch's {name}").shape)
+            f"shape of {name}": list(returned.numbers(value, f"the batch's {name}").shape)
             for name, value in fields.items()
         },
     }
@@ -89,7 +89,7 @@ def state_shapes(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Reco
     """We added these steps, sampled the whole buffer and looked at the shape of its states."""
     fields = reading.fields_of(filled(buffer_class, buffer, steps).sample(len(steps)))
     return {
-        f"shape of {name}": list(reading.numbers(fields[name], f"the batch's {name}").shape)
+        f"shape of {name}": list(returned.numbers(fields[name], f"the batch's {name}").shape)
         for name in ("state", "next_state")
     }
 
@@ -98,7 +98,7 @@ def one_minus_done(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Re
     """We added these steps, sampled the whole buffer and computed 1 - done."""
     done = reading.fields_of(filled(buffer_class, buffer, steps).sample(len(steps)))["done"]
     try:
-        return {"values in 1 - done": reading.numbers(1 - done, "1 - done").size}
+        return {"values in 1 - done": returned.numbers(1 - done, "1 - done").size}
     except (RuntimeError, TypeError):
         return {"values in 1 - done": "an error"}
 
@@ -131,6 +131,6 @@ def placement(buffer_class: Any, buffer: Settings, steps: list[Step], device_as:
     subject = filled(buffer_class, buffer | {"device": device}, steps)
     fields = reading.fields_of(subject.sample(reading.stored_count(subject)))
     return {
-        "values in a state": reading.numbers(fields["state"][0], "the batch's state").size,
-        **{f"device of {name}": reading.device_of(value) for name, value in fields.items()},
+        "values in a state": returned.numbers(fields["state"][0], "the batch's state").size,
+        **{f"device of {name}": returned.device_of(value) for name, value in fields.items()},
     }

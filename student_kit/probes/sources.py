@@ -7,7 +7,7 @@ from typing import Any
 from student_kit.checks.case import Record, UnusableResult
 from student_kit.checks.compare import NOTE, differences
 from student_kit.checks.wording import show
-from student_kit.probes import reading
+from student_kit.probes import reading, returned
 from student_kit.probes.feeding import Step
 from student_kit.records import FIELDS
 
@@ -29,14 +29,14 @@ def _stage(steps: list[Step], states_as: str = FRESH, actions_as: str = FRESH) -
 def value_of(name: str, value: Any) -> Any:
     if isinstance(value, dict) and "position" in value:
         value = value["position"]
-    flat = reading.plain(name, reading.numbers(value, name))
+    flat = reading.plain(name, returned.numbers(value, name))
     if name in ("truncated", "episode_over") and flat in ([0], [1]):
         return bool(flat[0])
     return flat
 
 
 def fields_of(transition: Any, fields: Sequence[str]) -> Record:
-    found = reading.unpack(transition, FIELDS, "a transition, when unpacked,")
+    found = returned.unpack(transition, FIELDS, "a transition, when unpacked,")
     found["truncated"] = getattr(transition, "truncated", False)
     found["steps"] = getattr(transition, "steps", 1)
     return {name: value_of(name, found[name]) for name in fields if name in found}
@@ -47,14 +47,11 @@ def contrast(usual: Record, varied: Record) -> Record:
     found = list(differences(usual, varied))
     changed = sorted({label.rpartition(": ")[2] for label, _, _ in found})
     record: Record = {"what changed": changed, "there are transitions": bool(varied)}
-    if found:
-        label, expected, actual = found[0]
-        record[NOTE] = f"{label} is {show(actual)}, but {show(expected)} with {FRESH}."
-    return record
+    return record | returned.note_on(found, f"with {FRESH}")
 
 
 def _call(source: Any, device: str = "cpu") -> dict[str, Any]:
-    return reading.unpack(source.step(device), _RESULT, "step")
+    return returned.unpack(source.step(device), _RESULT, "step")
 
 
 def calls(source_class: Any, steps: list[Step], fields: list[str], starts: list[int]) -> Record:
@@ -158,7 +155,7 @@ def n_step_score(source_class: Any, steps: list[Step], n_steps: int, gamma: floa
     scores, score = [], 0.0
     for _ in range(_MOST_CALLS):
         result = _call(source)
-        score += reading.numbers(result["reward"], "the reward").sum()
+        score += returned.numbers(result["reward"], "the reward").sum()
         if result["episode_over"]:
             scores.append(value_of("reward", score))
             score = 0.0
@@ -173,7 +170,7 @@ def transition_info(source_class: Any, steps: list[Step], n_steps: int, gamma: f
     source = source_class(*_stage(steps), n_steps, gamma)
     for call in range(len(steps)):
         row = fields_of(_call(source)["transition"], names)
-        given = reading.unpack(source.get_transition_info(), names, "get_transition_info")
+        given = returned.unpack(source.get_transition_info(), names, "get_transition_info")
         info = {name: value_of(name, value) for name, value in given.items()}
         if found := list(differences(row, info)):
             name, expected, actual = found[0]

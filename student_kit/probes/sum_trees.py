@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
+from student_kit.probes import returned
 
 Update = dict[str, list[Any]]
 
 
 def _total(tree: Any) -> float:
     total = tree.total() if callable(tree.total) else tree.total
-    return float(reading.numbers(total, "total").item())
+    return float(returned.numbers(total, "total").item())
 
 
 def _apply(tree: Any, updates: list[Update]) -> list[float]:
@@ -24,7 +24,7 @@ def _apply(tree: Any, updates: list[Update]) -> list[float]:
 
 
 def _found(tree: Any, masses: np.ndarray) -> list[float]:
-    return list(reading.numbers(tree.find(masses), "the result of find").ravel().tolist())
+    return list(returned.numbers(tree.find(masses), "the result of find").ravel().tolist())
 
 
 def totals(tree_class: Any, capacity: int, updates: list[Update]) -> Record:

@@ -5,8 +5,7 @@ from typing import Any
 import torch
 
 from student_kit.checks.case import Record
-from student_kit.checks.compare import is_close
-from student_kit.probes import reading
+from student_kit.probes import returned
 
 _DTYPES = {
     "reward": torch.float32,
@@ -23,13 +22,9 @@ def _tensors(rows: list[dict[str, Any]], device: str = "cpu") -> dict[str, torch
     }
 
 
-def _values(target: Any) -> Any:
-    return reading.numbers(target, "the target").round(5).tolist()
-
-
 def values(td_target: Any, rows: list[dict[str, Any]], gamma: float) -> Record:
     """We called td_target on these rows."""
-    return {"target": _values(td_target(*_tensors(rows).values(), gamma))}
+    return {"target": returned.listed(td_target(*_tensors(rows).values(), gamma), "the target")}
 
 
 def gradient(td_target: Any, rows: list[dict[str, Any]], gamma: float) -> Record:
@@ -38,7 +33,7 @@ def gradient(td_target: Any, rows: list[dict[str, Any]], gamma: float) -> Record
     tensors["next_value"] = tensors["next_value"].requires_grad_().clone()  # a network's is no leaf
     target = td_target(*tensors.values(), gamma)
     return {
-        "shape": list(reading.numbers(target, "the target").shape),
+        "shape": list(returned.numbers(target, "the target").shape),
         "the target requires grad": bool(getattr(target, "requires_grad", False)),
     }
 
@@ -48,7 +43,7 @@ def side_effects(td_target: Any, rows: list[dict[str, Any]], gamma: float) -> Re
     tensors, originals = _tensors(rows), _tensors(rows)
     target = td_target(*tensors.values(), gamma)
     return {
-        "shape": list(reading.numbers(target, "the target").shape),
+        "shape": list(returned.numbers(target, "the target").shape),
         "changed": [name for name in tensors if not torch.equal(tensors[name], originals[name])],
     }
 
@@ -56,8 +51,5 @@ def side_effects(td_target: Any, rows: list[dict[str, Any]], gamma: float) -> Re
 def on_the_gpu(td_target: Any, rows: list[dict[str, Any]], gamma: float) -> Record:
     """We called td_target on these rows, once on the CPU and once on the GPU."""
     on_cpu, on_gpu = (td_target(*_tensors(rows, at).values(), gamma) for at in ("cpu", "cuda"))
-    return {
-        "shape": list(reading.numbers(on_gpu, "the target").shape),
-        "devices of the two targets": [reading.device_of(on_cpu), reading.device_of(on_gpu)],
-        "their values agree": is_close(_values(on_cpu), _values(on_gpu)),
-    }
+    shape = list(returned.numbers(on_gpu, "the target").shape)
+    return {"shape": shape} | returned.across_devices(on_cpu, on_gpu, "the target")

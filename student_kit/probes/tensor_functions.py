@@ -1,6 +1,5 @@
 """Probes of pure functions of tensors. The keyword inputs are the arguments, in their order."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,27 +8,17 @@ import torch
 
 from student_kit.checks.case import Record, UnusableResult
 from student_kit.checks.compare import is_close
-from student_kit.probes import reading
-from student_kit.probes.feeding import is_refused
+from student_kit.probes import returned
+from student_kit.probes.refusals import is_refused
+from student_kit.probes.returned import listed
 
 _FLAGS = ("mask", "ends")
 _CHUNKED = ("first_hidden", "chunked_fields", "valid")
 
 
-def listed(value: Any, what: str = "the result") -> Any:
-    """Return nested lists of numbers. NaN is spelled out, so that two of them compare as equal."""
-
-    def spelled(item: Any) -> Any:
-        if isinstance(item, list):
-            return list(map(spelled, item))
-        return round(item, 5) if math.isfinite(item) else str(item).replace("nan", "NaN")
-
-    return spelled(reading.numbers(value, what).tolist())
-
-
 def _cell(keeps: float) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
     def cell(x: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
-        if x.shape != hidden.shape:
+        if x.shape[:-1] != hidden.shape[:-1]:
             raise UnusableResult(f"the cell got x {list(x.shape)} and hidden {list(hidden.shape)}")
         return x + keeps * hidden
 
@@ -58,7 +47,7 @@ def result(function: Any, **given: Any) -> Record:
 
 
 def _log_probs(function: Any, given: dict[str, Any]) -> np.ndarray:
-    found = reading.numbers(_call(function, given), "the result")
+    found = returned.numbers(_call(function, given), "the result")
     if found.shape != np.shape(given["mask"]):
         raise UnusableResult(f"the result is {list(found.shape)}, which is not the logits' shape")
     return found
@@ -83,7 +72,7 @@ def gradient(function: Any, of: str, summed: str, **given: Any) -> Record:
     arguments = _arguments(given)
     leaf = arguments[of].requires_grad_()
     output = function(*(arguments | {of: leaf.clone()}).values())
-    reading.numbers(output, "the result")
+    returned.numbers(output, "the result")
     if not getattr(output, "requires_grad", False):
         return {"gradient": "none"}
     (output[arguments["mask"]] if summed == "the legal ones" else output).sum().backward()
@@ -98,13 +87,13 @@ def recurrence(function: Any, **given: Any) -> Record:
 def side_effects(function: Any, **given: Any) -> Record:
     """We called your function with these arguments, then looked at them again."""
     arguments = _arguments(given)
-    reading.numbers(function(*arguments.values()), "the result")
+    returned.numbers(function(*arguments.values()), "the result")
     return {"changed": [n for n in given if not is_close(given[n], listed(arguments[n]))]}
 
 
 def refusal(function: Any, **given: Any) -> Record:
     """We called your function with these arguments, and again with the last one as a column."""
-    reading.numbers(_call(function, given), "the result")
+    returned.numbers(_call(function, given), "the result")
     name, last = list(given.items())[-1]
     column = given | {name: [[number] for number in last]}
     return {"the second call raised an error": is_refused(lambda: _call(function, column))}
@@ -112,7 +101,7 @@ def refusal(function: Any, **given: Any) -> Record:
 
 def normalized(function: Any, **given: Any) -> Record:
     """We called your function with these arguments and normalize=True."""
-    found = reading.numbers(_call(function, given | {"normalize": True}), "the result")
+    found = returned.numbers(_call(function, given | {"normalize": True}), "the result")
     # Dividing by the standard deviation with T - 1 is as good as with T.
     if is_close(1.0, float(found.std(ddof=1))):
         found /= found.std()
@@ -120,11 +109,11 @@ def normalized(function: Any, **given: Any) -> Record:
 
 
 def _chunks(function: Any, given: dict[str, Any], device: str = "cpu") -> dict[str, Any]:
-    first, fields, valid = reading.unpack(
+    first, fields, valid = returned.unpack(
         _call(function, given, device), _CHUNKED, "sequence_chunks"
     ).values()
     names = [f"field {number}" for number in range(len(given["fields"]))]
-    chunked = reading.unpack(fields, names, "sequence_chunks, in its second item,")
+    chunked = returned.unpack(fields, names, "sequence_chunks, in its second item,")
     return {"first_hidden": first, **chunked, "valid": valid}
 
 
@@ -150,6 +139,6 @@ def on_the_gpu(function: Any, **given: Any) -> Record:
 
     on_cpu, on_gpu = outputs("cpu"), outputs("cuda")
     return {
-        "devices of the results": [sorted({*map(reading.device_of, r)}) for r in (on_cpu, on_gpu)],
+        "devices of the results": [sorted({*map(returned.device_of, r)}) for r in (on_cpu, on_gpu)],
         "their values agree": is_close([*map(listed, on_cpu)], [*map(listed, on_gpu)]),
     }

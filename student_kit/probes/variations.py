@@ -9,18 +9,10 @@ from typing import Any
 import numpy as np
 
 from student_kit.checks.case import Record
-from student_kit.checks.compare import NOTE, differences
-from student_kit.checks.wording import show
-from student_kit.probes import reading
-from student_kit.probes.feeding import (
-    FORMS,
-    Settings,
-    Step,
-    as_transition,
-    build,
-    filled,
-    is_refused,
-)
+from student_kit.checks.compare import differences
+from student_kit.probes import reading, returned
+from student_kit.probes.feeding import FORMS, Settings, Step, as_transition, build, filled
+from student_kit.probes.refusals import is_refused
 from student_kit.records import FIELDS
 
 _ALL_FIELDS = (*FIELDS, "steps")
@@ -34,10 +26,7 @@ def _changes(usual: reading.Rows, varied: reading.Rows, otherwise: str) -> Recor
     found = list(differences(usual, varied))
     changed = {label.partition(": ")[2] or "which rows exist" for label, _, _ in found}
     record: Record = {"what changed": sorted(changed)}
-    if found:
-        label, expected, actual = found[0]
-        record[NOTE] = f"{label} is {show(actual)}, but {show(expected)} {otherwise}."
-    return record
+    return record | returned.note_on(found, otherwise)
 
 
 def _contrast(usual: reading.Rows, varied: reading.Rows, otherwise: str) -> Record:

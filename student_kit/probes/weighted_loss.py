@@ -7,7 +7,7 @@ import torch
 
 from student_kit.checks.case import Record
 from student_kit.checks.compare import is_close
-from student_kit.probes import reading
+from student_kit.probes import returned
 
 Rows = list[dict[str, float]]
 
@@ -16,15 +16,11 @@ def _tensors(rows: Rows, device: str = "cpu") -> dict[str, torch.Tensor]:
     return {name: torch.tensor([row[name] for row in rows], device=device) for name in rows[0]}
 
 
-def _value(loss: Any) -> Any:
-    return reading.numbers(loss, "the loss").round(5).tolist()
-
-
 def value(loss_of: Any, rows: Rows) -> Record:
     """We called weighted_td_loss on these rows."""
     tensors, originals = _tensors(rows), _tensors(rows)
     return {
-        "loss": _value(loss_of(*tensors.values())),
+        "loss": returned.listed(loss_of(*tensors.values()), "the loss"),
         "changed": [name for name in tensors if not tensors[name].equal(originals[name])],
     }
 
@@ -34,15 +30,15 @@ def columns(loss_of: Any, rows: Rows, as_columns: Sequence[str]) -> Record:
     the named ones as [B, 1].
     """
     mixed = [t[:, None] if name in as_columns else t for name, t in _tensors(rows).items()]
-    flat = _value(loss_of(*_tensors(rows).values()))
-    return {"the two losses agree": is_close(flat, _value(loss_of(*mixed)))}
+    flat = returned.listed(loss_of(*_tensors(rows).values()), "the loss")
+    return {"the two losses agree": is_close(flat, returned.listed(loss_of(*mixed), "the loss"))}
 
 
 def gradients(loss_of: Any, rows: Rows) -> Record:
     """We called weighted_td_loss on these rows, with all three tensors requiring gradients."""
     tensors = {name: tensor.requires_grad_() for name, tensor in _tensors(rows).items()}
     loss = loss_of(*(tensor.clone() for tensor in tensors.values()))
-    reading.numbers(loss, "the loss")
+    returned.numbers(loss, "the loss")
     if getattr(loss, "requires_grad", False):
         loss.sum().backward()
     reached = [name for name, t in tensors.items() if t.grad is not None and t.grad.any()]
@@ -51,8 +47,5 @@ def gradients(loss_of: Any, rows: Rows) -> Record:
 
 def on_the_gpu(loss_of: Any, rows: Rows) -> Record:
     """We called weighted_td_loss on these rows, once on the CPU and once on the GPU."""
-    losses = [loss_of(*_tensors(rows, device).values()) for device in ("cpu", "cuda")]
-    return {
-        "devices of the two losses": list(map(reading.device_of, losses)),
-        "their values agree": is_close(_value(losses[0]), _value(losses[1])),
-    }
+    on_cpu, on_gpu = (loss_of(*_tensors(rows, at).values()) for at in ("cpu", "cuda"))
+    return returned.across_devices(on_cpu, on_gpu, "the loss")

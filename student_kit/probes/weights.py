@@ -9,7 +9,7 @@ import torch
 from student_kit.checks.case import Record, UnusableResult
 from student_kit.checks.compare import NOTE, is_close
 from student_kit.checks.wording import show
-from student_kit.probes import reading
+from student_kit.probes import reading, returned
 from student_kit.probes.feeding import Settings
 from student_kit.probes.numbered_rows import MAX_BATCHES, NumberedRows
 
@@ -40,7 +40,7 @@ def layout(buffer_class: Any, buffer: Settings, rows: int, batch_size: int) -> R
     """We added rows, sampled, and looked at the type and the shape of the weights."""
     weights = NumberedRows(buffer_class, buffer, rows).sample(batch_size).weights
     return {
-        "shape of weights": list(reading.numbers(weights, "the weights").shape),
+        "shape of weights": list(returned.numbers(weights, "the weights").shape),
         "a tensor of floats": isinstance(weights, torch.Tensor) and weights.is_floating_point(),
     }
 
@@ -58,7 +58,7 @@ def scale(buffer_class: Any, buffer: Settings, rows: int, errors: list[float]) -
     """
     subject = _updated(buffer_class, buffer, rows, errors)
     samples = list(subject.samples_of_every_row(2, 12, MAX_BATCHES))
-    batches = [reading.numbers(sample.weights, "the weights").ravel() for sample in samples]
+    batches = [returned.numbers(sample.weights, "the weights").ravel() for sample in samples]
     measures: dict[str, Any] = {"the largest": np.max, "the sum": np.sum, "the mean": np.mean}
     found = [n for n, of in measures.items() if all(is_close(1, float(of(w))) for w in batches)]
     if not found:  # then perhaps each row keeps one weight, and the buffer's largest is 1
@@ -96,8 +96,8 @@ def on_the_gpu(buffer_class: Any, buffer: Settings, rows: int, errors: list[floa
         sample = subject.sample(rows)
         fields = reading.fields_of(sample.batch).values()
         record[f"with device={device!r}"] = {
-            "the batch is on": sorted({reading.device_of(field) for field in fields}),
-            "the weights are on": reading.device_of(sample.weights),
+            "the batch is on": sorted({returned.device_of(field) for field in fields}),
+            "the weights are on": returned.device_of(sample.weights),
         }
         seen.append(_ratios_if_any(subject))
     return record | {"the weights agree": is_close(seen[0], seen[1])}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from student_kit.checks.case import Record
-from student_kit.probes import reading
+from student_kit.probes import reading, returned
 from student_kit.probes.feeding import Settings, Step, as_transition, build, filled
 
 _FOLDED = ("state", "action", "reward", "done")
@@ -15,8 +15,8 @@ def fold(buffer_class: Any, buffer: Settings, steps: list[Step], fields: list[st
     for step in steps:
         state, action, reward, _, done = as_transition(step)
         subject.n_step_buffer.append((state, action, reward, done))
-    folded = reading.unpack(subject.n_step_handler(), _FOLDED, "n_step_handler")
-    return {name: reading.plain(name, reading.numbers(folded[name], name)) for name in fields}
+    folded = returned.unpack(subject.n_step_handler(), _FOLDED, "n_step_handler")
+    return {name: reading.plain(name, returned.numbers(folded[name], name)) for name in fields}
 
 
 def sizes_at_endings(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Record:
