@@ -1,5 +1,7 @@
 """Makes a course folder, and runs the stock nbgrader commands in it."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +10,7 @@ from pathlib import Path
 
 from autograder import content, settings
 from autograder.errors import CourseError
-from autograder.nbgrader_plugins.config import EXCHANGE
+from autograder.nbgrader_plugins.config import EXCHANGE, GUARD, GUARD_FILE
 
 SUBMITTED = "submitted"
 
@@ -17,9 +19,15 @@ def run_nbgrader(
     course: Path, *arguments: str, on_line: Callable[[str], None] | None = None
 ) -> None:
     command = [sys.executable, "-X", "utf8", "-m", "nbgrader", *arguments]
+    env = os.environ | {"PYTHONIOENCODING": "utf-8"}  # the user's would override -X utf8
     log = []
     with subprocess.Popen(
-        command, cwd=course, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+        command,
+        cwd=course,
+        env=env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
     ) as process:
         for line in process.stdout or ():
             log.append(line)
@@ -62,6 +70,7 @@ def _populate(course: Path) -> None:
         copy_function=shutil.copyfile,
     )
     shutil.copyfile(content.ROOT / content.CONFIG, course / content.CONFIG)
+    (course / GUARD_FILE).write_text(json.dumps(GUARD, indent=2) + "\n", encoding="utf-8")
     settings.write_new(course)
     (course / SUBMITTED).mkdir()
     (course / EXCHANGE).mkdir()

@@ -15,6 +15,8 @@ STUB = "# YOUR IMPLEMENTATION HERE\nraise NotImplementedError"
 EXCHANGE = "exchange"
 
 _OURS = __package__
+GUARD_FILE = "nbgrader_config.json"
+GUARD = {"Autograde": {"exporter_class": f"{_OURS}.guard.GuardedExporter"}}
 
 
 def configure(c: Config, course: Path) -> None:

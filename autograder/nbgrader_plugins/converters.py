@@ -18,6 +18,7 @@ from nbgrader.converters import Autograde, BaseConverter, NbGraderException
 from autograder import content, settings
 from autograder.errors import CourseError
 from autograder.grading import catalog
+from autograder.nbgrader_plugins.guard import require_sound_config
 
 _stock_search = BaseConverter.init_notebooks
 
@@ -26,6 +27,7 @@ class CourseAutograde(Autograde):  # type: ignore[misc]
     """An instructor's ordinary assignments go the stock way."""
 
     def start(self) -> None:
+        require_sound_config(self)
         pattern, root = self.coursedir.assignment_id, Path(self.coursedir.root)
         ours = fnmatch.filter(catalog.names(root), pattern)
         if ours != [pattern]:
