@@ -42,7 +42,10 @@ def step_env(env: Any, action: Any) -> tuple[Any, ...]:
     result = tuple(env.step(action))
     if len(result) == 4:
         raise old_api_error("its step() returns four items, with one done for both endings")
-    return result
+    *outcome, info = result
+    if isinstance(info, dict) and "final_obs" in info:  # gymnasium does not copy these states
+        info = info | {"final_obs": snapshot(info["final_obs"])}
+    return *outcome, info
 
 
 def autoreset_mode(envs: Any) -> str:

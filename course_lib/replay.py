@@ -33,7 +33,7 @@ class ReplayBuffer:
         - A capacity below 1 raises a ValueError.
         """
         if not isinstance(capacity, int | np.integer):  # 1e5 is a float
-            raise ValueError(f"capacity must be a positive int, not {capacity!r}")
+            raise ValueError(f"capacity must be an int, not {capacity!r}")
         self.capacity = capacity
         self.size = 0  # how many rows are stored
         self.device = as_device(device)
@@ -41,7 +41,7 @@ class ReplayBuffer:
         self.action_shape, self.action_dtype = as_shape(action_size), numpy_dtype(action_dtype)
         ### BEGIN SOLUTION
         if capacity < 1:
-            raise ValueError(f"capacity must be a positive int, not {capacity!r}")
+            raise ValueError(f"capacity must be positive, not {capacity}")
         self.cursor = 0  # the slot that the next add writes
         self.rng = np.random.default_rng(seed)
         self.states = np.zeros((capacity, *self.state_shape), self.state_dtype)

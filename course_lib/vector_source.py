@@ -41,7 +41,7 @@ class VectorExperienceSource:
                 continue
             next_state = part_of(self.states, i)
             if self.mode == "SameStep" and self.just_ended[i]:
-                next_state = snapshot(info["final_obs"][i])  # self.states has moved on
+                next_state = info["final_obs"][i]  # self.states has the next episode's first
             transitions[i] = Transition(
                 part_of(before, i), part_of(actions, i), rewards[i],
                 next_state, dones[i], truncated[i],

@@ -358,7 +358,7 @@ _VECTOR = [
         "Under SameStep, the state that comes with an ending already belongs to the next episode. "
         "The true final state is in the info.",
         costs=["same_step_autoreset", "autoreset_at_time_limit"],
-        edits={'next_state = snapshot(info["final_obs"][i])': "pass"},
+        edits={'next_state = info["final_obs"][i]': "pass"},
     ),
     Mistake(
         "autoreset_only_after_done",

@@ -190,7 +190,7 @@ def later_writes(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Reco
 def precision(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Record:
     """We remembered these steps in float64. In a second buffer, we added 2**-30 to each state,
     hidden state, log-probability and reward. We looked for that difference in what unpack gave.
-    In a third, we added it to each value, and looked at the advantages.
+    In a third, we added it to each value, and looked at the advantages and returns.
     """
 
     def run(extra: float = 0.0, to_value: float = 0.0) -> dict[str, Any]:
@@ -205,7 +205,7 @@ def precision(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Record:
             _remember(subject, _arguments(step) | exact | numbers)
         return _unpacked(subject)
 
-    plain, nudged = run(), run(_TINY)
+    plain, nudged, revalued = run(), run(_TINY), run(to_value=_TINY)
 
     def is_lost(name: str, other: dict[str, Any]) -> bool:
         before, after = (returned.numbers(each[name], name) for each in (plain, other))
@@ -214,7 +214,7 @@ def precision(buffer_class: Any, buffer: Settings, steps: list[Step]) -> Record:
     names = ("hidden_states", "states", "log_prob_actions", *ESTIMATES)
     return {
         "where the difference was lost": [name for name in names if is_lost(name, nudged)],
-        "the values' difference was lost": is_lost("advantages", run(to_value=_TINY)),
+        "the values' difference was lost": all(is_lost(name, revalued) for name in ESTIMATES),
     }
 
 
