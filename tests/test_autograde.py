@@ -86,7 +86,7 @@ def test_only_changed_work_is_regraded_and_marks_and_comments_stay(course, autog
             book.find_comment("time_limits", NAME, NAME, student).manual_comment = "Well put."
     synthetic.hand_in(course, "wrong", NAME, json.dumps(notebook(NAME)))
     shown = autograde(course)
-    assert "graded 2, and 1 had not changed" in shown  # what has no grade is always tried again
+    assert "graded 1, could not grade 1, and 1 had not changed" in shown  # tried again
     assert "Grades that moved:\n  wrong: 31.5 -> 33.5\n" in shown
     assert "moved" not in autograde(course, "--force")
     with gradebook(course) as book:
@@ -120,11 +120,22 @@ def test_due_dates_extensions_and_penalties_apply(course, autograde):
     (course / "submitted" / "right" / NAME / "timestamp.txt").write_bytes(stamp)
     with gradebook(course) as book:
         book.find_assignment(NAME).duedate = datetime(2026, 3, 1)
-    autograde(course)
+    assert "Late:\n  right: 0, after a penalty of 32" in autograde(course)
     assert "Late submission penalty (Score: -32.0)" in feedback_page(course, "right", NAME)
     with gradebook(course) as book:
         book.find_submission(NAME, "right").extension = timedelta(days=2)
     assert "right: 0 -> 32" in autograde(course)
+
+
+@pytest.mark.parametrize(
+    ("typo", "cause"),
+    [('"required', "SyntaxError"), pytest.param("required", "NameError", marks=pytest.mark.slow)],
+)
+def test_stock_nbgrader_grades_nothing_with_a_typo_in_its_config(course, typo, cause):
+    configure(course, f"c.Graders.confinement = {typo}")
+    log = nbgrader(course, "autograde", NAME, succeeds=False)
+    assert f"nbgrader_config.py: {cause}" in log and "Nothing was graded" in log
+    assert not (course / "autograded").exists()
 
 
 @pytest.mark.parametrize(

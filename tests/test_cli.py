@@ -3,14 +3,17 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
+import typer
 from submissions import ANSWERS, notebook
 from typer.testing import CliRunner
 
 from autograder import content, course, settings
 from autograder.cli import app
+from autograder.cli.console import errors_as_messages
 from autograder.errors import CourseError
 from autograder.grading import catalog
 
@@ -99,6 +102,12 @@ def test_an_unknown_assignment_lists_the_known_ones():
     run = rlcourse("grade", "replay", "a.py")
     assert (run.exit_code, run.stdout) == (1, "")
     assert "01_replay, 02_nstep" in run.stderr
+
+
+def test_a_missing_file_is_named_in_words(capsys):
+    with pytest.raises(typer.Exit), errors_as_messages():
+        Path("nope.csv").read_bytes()
+    assert capsys.readouterr().err == "Error: nope.csv: No such file or directory\n"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

@@ -122,3 +122,13 @@ def test_the_command_fails_on_a_survivor_that_has_no_reason(monkeypatch, grader)
     run = CliRunner().invoke(app, command)
     assert run.exit_code == 1
     assert "survives: td_target: steps.to(reward.dtype) -> steps" in run.stdout
+
+
+@pytest.mark.slow
+def test_the_command_says_when_a_name_matches_no_mutant(monkeypatch, grader):
+    grader("02_nstep")
+    monkeypatch.setattr(reasons, "read", lambda *_: {"td_target: gone": "equivalent"})
+    run = CliRunner().invoke(app, ["mutate", "02_nstep", "--only", "zzz"])
+    assert run.exit_code == 1
+    assert "no mutant's name holds 'zzz'" in run.stderr
+    assert "no such mutant as the listed td_target: gone" in run.stderr

@@ -38,6 +38,7 @@ class Graded:
     before: float | None
     after: float | None
     concerns: list[str]  # why the work needs a look, if it does
+    penalty: float = 0.0  # for lateness, and already taken off `after`
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ class Autograding:
                 due.append(replace(job, timestamp=timestamp))
             else:
                 after = ledger.reconsider_lateness(folders.student)
-                yield Graded(folders, None, before, after, stored.get("concerns", []))
+                penalty = ledger.penalty(folders.student)
+                yield Graded(folders, None, before, after, stored.get("concerns", []), penalty)
 
         pool = Pool(self._name, self._options, jobs, scheduler, tests, self._handout)
         for job, result, cells in pool.grade((job, job.folders.submitted) for job in due):
@@ -134,4 +136,5 @@ class Autograding:
         after = ledger.record(job.folders.student, job.timestamp, scored, job.is_new_work)
         permissions = int(str(self._converter.permissions), 8)
         job.folders.write(nbformat.v4.writes(notebook), permissions)
-        return Graded(job.folders, result, job.before, after, result.concerns)
+        penalty = ledger.penalty(job.folders.student)
+        return Graded(job.folders, result, job.before, after, result.concerns, penalty)

@@ -64,6 +64,9 @@ class Ledger:
         except MissingEntry:
             return None
 
+    def penalty(self, student: str) -> float:
+        return float(self._notebook(student).late_submission_penalty or 0)
+
     def record(
         self, student: str, timestamp: datetime | None, cells: list[NotebookNode], is_new_work: bool
     ) -> float | None:

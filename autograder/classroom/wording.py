@@ -16,6 +16,11 @@ def change(graded: Graded) -> str:
     return f"{printable(graded.folders.student)}: {points(graded.before)} -> {points(graded.after)}"
 
 
+def lateness(graded: Graded) -> str:
+    student = printable(graded.folders.student)
+    return f"{student}: {points(graded.after)}, after a penalty of {graded.penalty:g}"
+
+
 def line(graded: Graded) -> str:
     text = f"{printable(graded.folders.student)}: {points(graded.after)}"
     if has_moved(graded):

@@ -1,18 +1,15 @@
 """`rlcourse autograde`."""
 
 import os
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from autograder import settings
 from autograder.cli.console import errors_as_messages, out, progress_bar
 from autograder.cli.grade import AssignmentName, DeviceOption, Scheduler
-from autograder.errors import CourseError
-
-if TYPE_CHECKING:
-    from autograder.classroom.autograding import Graded
 
 _MOST_JOBS_BY_DEFAULT = 8  # each may take the memory limit
 
@@ -30,9 +27,7 @@ def autograde(
     """Grade what is new or changed into nbgrader's gradebook, and write the feedback."""
     with errors_as_messages(), progress_bar() as progress:
         task = progress.add_task(f"Grading {assignment}", total=None)
-        course = settings.find_course(Path.cwd())
-        if course is None:
-            raise CourseError("run this in a course folder; `rlcourse init DIR` makes one")
+        course = settings.require_course(Path.cwd())
         from autograder.classroom import autograding, pages, wording
 
         converter = pages.stock_autograde(course, assignment, student, force)
@@ -40,22 +35,24 @@ def autograde(
         progress.update(task, total=len(job.students))
         writer = pages.FeedbackWriter(converter)
         jobs = jobs or min(os.cpu_count() or 1, _MOST_JOBS_BY_DEFAULT)
-        fresh, faults, moved, to_look_at = 0, 0, list[str](), list[str]()
+        statuses = Counter[str]()
+        lists: dict[str, list[str]] = {"Grades that moved": [], "Late": [], "Needs a look": []}
         for graded in job.run(jobs, scheduler):
             writer.write(graded)
-            fresh += graded.result is not None
-            faults += _is_fault(graded)
-            moved += [wording.change(graded)] * wording.has_moved(graded)
-            to_look_at += [wording.line(graded)] * bool(graded.concerns)
+            statuses[graded.result.status if graded.result else "unchanged"] += 1
+            if wording.has_moved(graded):
+                lists["Grades that moved"].append(wording.change(graded))
+            if graded.penalty:
+                lists["Late"].append(wording.lateness(graded))
+            if graded.concerns:
+                lists["Needs a look"].append(wording.line(graded))
             progress.advance(task)
-    out.print(f"{assignment}: graded {fresh}, and {len(job.students) - fresh} had not changed.")
+    failed = statuses["unreadable"] + statuses["error"]
+    tried = f"graded {statuses['graded']}" + (f", could not grade {failed}" if failed else "")
+    out.print(f"{assignment}: {tried}, and {statuses['unchanged']} had not changed.")
     out.print(f"Feedback is in {course / converter.coursedir.feedback_directory}.")
-    for title, lines in (("Grades that moved", moved), ("Needs a look", to_look_at)):
+    for title, lines in lists.items():
         if lines:
             out.print("\n  ".join([f"\n{title}:", *sorted(lines)]))
-    if faults:
+    if statuses["error"]:
         raise typer.Exit(1)
-
-
-def _is_fault(graded: "Graded") -> bool:
-    return graded.result is not None and graded.result.status == "error"

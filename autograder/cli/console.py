@@ -1,7 +1,6 @@
 """What every subcommand prints with."""
 
 import io
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,16 +21,20 @@ def errors_as_messages() -> Iterator[None]:
     try:
         yield
     except (CourseError, OSError) as error:
-        err.print(f"Error: {error}", style="red")
+        err.print(f"Error: {_described(error)}", style="red")
         raise typer.Exit(1) from error
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and not error.filename2:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
 
 
 def escape_missing_letters() -> None:
     """A name in any script must not fail on a console that lacks its letters."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Python does this for stderr only
         sys.stdout.reconfigure(errors="backslashreplace")
-    # It has done its work here, and would override -X utf8 in the nbgrader whose log we read.
-    os.environ.pop("PYTHONIOENCODING", None)
 
 
 def progress_bar() -> Progress:

@@ -36,6 +36,8 @@ def handout(
     ]
     if dropped := [name for name in gone if "/" not in name]:
         lines.append(f"Removed {', '.join(dropped)}: name every assignment that should stay.")
+    if course == content.ROOT:
+        lines.append("This is no course folder, so these are the kit's own notebooks.")
     if repository:
         lines.append(f"The Colab links work once the folder is pushed to {repository}.")
     out.print("\n".join(lines))

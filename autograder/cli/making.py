@@ -43,8 +43,9 @@ def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")])
     out.print(
         f"The course is ready in {folder}. In that folder:\n"
         "  1. Run: rlcourse handout NAME --output DIR. Give students DIR, and nothing else.\n"
-        f"  2. Put their work in {course.SUBMITTED}/STUDENT/NAME/NAME.ipynb.\n"
-        "  3. Run: nbgrader autograde NAME, nbgrader generate_feedback NAME, nbgrader export."
+        "  2. Run: rlcourse import NAME DOWNLOAD.zip, or put their work in "
+        f"{course.SUBMITTED}/STUDENT/NAME/.\n"
+        "  3. Run: rlcourse autograde NAME, rlcourse report NAME and rlcourse export NAME."
     )
 
 

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from autograder import content, settings
-from autograder.cli.console import errors_as_messages, out, progress_bar
+from autograder.cli.console import err, errors_as_messages, out, progress_bar
+from autograder.errors import CourseError
 from autograder.options import Options
 
 
@@ -42,9 +43,14 @@ def mutate(
             listed = reasons.read(name, course)
             with options.grader(name) as grader:
                 chosen = [m for m in mutants_of(grader.assignment, sample) if only in m.name]
+                existing = {mutant.name for mutant in mutants_of(grader.assignment)}
+                for stale in sorted(listed.keys() - existing):
+                    err.print(f"Warning: {name} has no such mutant as the listed {stale}")
                 fates = threads.map(Trial(grader, course).fate, chosen)
                 shown = progress.track(fates, total=len(chosen), description=name)
                 tallies.append(tally.Tally(name, list(shown), listed))
+        if not any(each.fates for each in tallies):
+            raise CourseError(f"no mutant's name holds {only!r}" if only else "there is no mutant")
     if as_json:
         typer.echo(json.dumps([each.to_json() for each in tallies], indent=2))
     else:

@@ -50,7 +50,7 @@ class Grader:
     ) -> None:
         self.assignment = catalog.load(assignment, course)
         if gpu == "cuda" and not torch.cuda.is_available():
-            raise CourseError("--device cuda needs a GPU, and torch finds none on this machine")
+            raise CourseError("the device cuda needs a GPU, and torch finds none on this machine")
         self.conditions = Conditions(gpu, limits or Limits(), confinement, (course.resolve(),))
         self.handout = read_handout(assignment, course)
         self._warning = threading.Lock()  # taken for good by the one warning

@@ -56,7 +56,7 @@ def write_ledger(course: Path, assignment: str, entries: dict[str, Entry]) -> No
     path = _path(course, assignment)
     path.parent.mkdir(exist_ok=True)
     students = {student: asdict(entry) for student, entry in entries.items()}
-    # Some readers of format 1 refuse an unknown key in an entry, but none minds one beside them.
+    # Format 1 fixes the keys of an entry, so this optional one stands beside them.
     by_hand = [student for student, fields in students.items() if fields.pop("by_hand")]
     stored = {"format": FORMAT, "students": students, "by_hand": by_hand}
     draft = path.with_suffix(".part")

@@ -1,7 +1,7 @@
 """Counts the copies and syncs that code asks for, on real and simulated GPUs alike."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 import torch
@@ -40,6 +40,8 @@ class TransferLog(TorchFunctionMode):
         self.events: list[Event] = []
 
     def count(self, kind: EventKind) -> int:
+        if kind not in get_args(EventKind):
+            raise ValueError(f"{kind!r} is none of {', '.join(get_args(EventKind))}")
         return sum(event.kind == kind for event in self.events)
 
     def note(self, kind: EventKind, cause: str) -> None:

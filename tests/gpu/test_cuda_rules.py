@@ -322,3 +322,8 @@ torch.optim.Adam([torch.ones(2, requires_grad=True)]).step()
 def test_torch_imports_its_slow_parts_only_when_needed_and_they_keep_no_stand_in():
     root = Path(student_kit.__file__).parents[1]
     subprocess.run([sys.executable, "-c", LATE_IMPORTS], cwd=root, check=True)
+
+
+def test_a_misspelt_kind_is_not_counted_as_zero():
+    with simulated_gpu() as log, pytest.raises(ValueError, match="h2d, d2h"):
+        log.count("upload")
