@@ -18,7 +18,8 @@ from autograder.intake.reading import parse_notebook
 from autograder.worker.client import Code
 
 PAIRS_EACH = 30
-# Together, these two make the third mistake: its advice is true of their code.
+# Together, these two make the third mistake: its advice is true of their code. Which pairs are
+# in the sample changes with the list of mistakes.
 ADD_UP_TO = {
     ("draws_ignore_priorities", "weights_and_indices_swapped"): {"priorities_never_reach_the_tree"},
     ("mask_has_no_effect", "zero_times_infinity"): {"illegal_action_in_entropy"},

@@ -7,6 +7,7 @@ from autograder.grading.draw import Step
 from student_kit.checks.case import Case
 from student_kit.probes import sampling, variations
 from student_kit.probes.feeding import ARRAY_FIELDS, Settings
+from student_kit.probes.reading import row_label
 
 
 def forms(buffer: Settings, steps: list[Step], *names: str) -> Iterator[Case]:
@@ -38,6 +39,11 @@ def _bad_step(buffer: Settings, steps: list[Step], field: str, defect: str, afte
     return Case.of(
         variations.bad_step, buffer=buffer, steps=steps, field=field, defect=defect, after=after
     )
+
+
+def flushed_rows(n: int, endings: str, starts: list[int]) -> list[str]:
+    """Label the n-step rows that only the flush at an episode's end stores."""
+    return [row_label(t) for t in starts if endings[t : t + max(1, n - 1)].strip(".")]
 
 
 def placements(buffer: Settings, steps: list[Step]) -> Iterator[Case]:

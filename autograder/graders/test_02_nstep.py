@@ -16,7 +16,6 @@ from course_lib import NStepReplayBuffer, td_target
 from student_kit.checks.case import Case
 from student_kit.probes import storage, targets, variations, windows
 from student_kit.probes.feeding import PLAIN_TUPLES
-from student_kit.probes.reading import row_label
 
 ASSIGNMENT = Assignment("02_nstep", MISTAKES)
 handler = ASSIGNMENT.exercise("n_step_handler", NStepReplayBuffer)
@@ -37,9 +36,8 @@ def _rows(
     """Judge the rows that start in `endings`. One that only a flush stores may be absent."""
     buffer, steps = _stream(draw, n, endings)
     starts = list(range(len(endings))) if starts is None else starts
-    short = [row_label(t) for t in starts if endings[t : t + max(1, n - 1)].strip(".")]
     case = Case.of(storage.rows, buffer=buffer, steps=steps, fields=fields, starts=starts)
-    return replace(case, optional=short)
+    return replace(case, optional=buffer_cases.flushed_rows(n, endings, starts))
 
 
 def _endings(draw: Draw, letter: str) -> Iterator[tuple[int, str]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from autograder.graders import buffer_cases
 from autograder.grading.draw import Draw
 from autograder.grading.rubric import Assignment
 from autograder.grading.statistics import share_tolerance
@@ -28,7 +29,6 @@ from student_kit.probes import (
     weights,
 )
 from student_kit.probes.feeding import Settings
-from student_kit.probes.reading import row_label
 from student_kit.records import FIELDS
 
 ASSIGNMENT = Assignment("03_per", MISTAKES, [PriorityTree, tree_for, setting, with_sizes])
@@ -323,8 +323,7 @@ def _n_step_rows(draw: Draw, n: int, endings: str, *fields: str) -> Case:
     starts = list(range(len(endings)))
     stream = _stream(draw, n, endings)
     case = Case.of(prioritized_rows.rows, **stream, fields=list(fields), starts=starts)
-    short = [row_label(t) for t in starts if endings[t : t + n - 1].strip(".")]
-    return replace(case, optional=short)
+    return replace(case, optional=buffer_cases.flushed_rows(n, endings, starts))
 
 
 @n_step.criterion(points=1, basic=True)

@@ -362,8 +362,8 @@ _VECTOR = [
     ),
     Mistake(
         "autoreset_only_after_done",
-        "Only termination counts as an ending here, but a vector environment resets after a time "
-        "limit too.",
+        "A time limit does not count as an ending here, but a vector environment resets after "
+        "one, as it does after termination.",
         costs=["autoreset_at_time_limit"],
         edits={_ENDED: "self.just_ended[i] = dones[i]"},
     ),
