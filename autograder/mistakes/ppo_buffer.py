@@ -120,7 +120,7 @@ _ADVANTAGES = [
         "the following row does not hold next_state, so add has to keep it.",
         costs=[
             *("next_value_of_last_step", "next_value_at_time_limit"),
-            *("rollout_advantages", "rollout_time_limit", "image_and_text"),
+            *("rollout_advantages", "rollout_time_limit"),
         ],
         edits={"self.next_states[part][t] = step.next_state[part]": "pass"},
     ),

@@ -22,7 +22,7 @@ FLAGS = ("done", "truncated")
 class Critic:
     """A state's value is its first number, or for a pair the sum of both parts' first numbers.
 
-    A plain state of zeros is worth 5, so that a bootstrap from an empty slot differs from none.
+    A state of zeros is worth 5, so that a bootstrap from an empty slot differs from none.
     """
 
     def __init__(self, settings: Settings, column: bool = False, graph: bool = False) -> None:
@@ -34,11 +34,14 @@ class Critic:
         if "state_size" in self._settings:
             self.was_given_a_list |= isinstance(state, list | tuple)
             numbers = self._tensor(state)
-            value = numbers[..., 0] + 5 * (numbers == 0).all(dim=-1)
+            value, is_empty = numbers[..., 0], ~numbers.bool().any(dim=-1)
         else:
             image, text = map(self._tensor, state)
             value = image[..., 0, 0, 0] + text[..., 0]
-        value = value * torch.ones((), device=value.device, requires_grad=self._graph)
+            is_empty = ~(image.flatten(-3).bool().any(dim=-1) | text.bool().any(dim=-1))
+        value = (value + 5 * is_empty) * torch.ones(
+            (), device=value.device, requires_grad=self._graph
+        )
         value = value.unsqueeze(-1) if self._column else value
         return value if tensor else value.detach().cpu().numpy()
 
