@@ -93,7 +93,7 @@ def in_processes(work: Callable[[int], Iterable[Any]], count: int) -> Iterator[A
 
 def _dump(work: object) -> tuple[bytes, dict[int, Tensor]]:
     """Pickle `work` without its shared tensors, which torch hands to a process by reference."""
-    import cloudpickle  # type: ignore[import-untyped]  # only here: the checks run without it
+    import cloudpickle  # only here: the checks run without it
 
     shared: dict[int, Tensor] = {}
 
