@@ -7,7 +7,6 @@ without a matching notebook is graded again, so a run that was killed can simply
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -25,7 +24,7 @@ from autograder.classroom.folders import Folders, of_class
 from autograder.classroom.gradebook import ScoreBook
 from autograder.classroom.stored import difference, stored_result
 from autograder.course.folder import CourseFolder
-from autograder.course.settings import SECTION, Options, load_config
+from autograder.course.settings import SECTION, Options, default_jobs, load_config
 from autograder.errors import CourseError, Unreadable
 from autograder.grading import catalog
 from autograder.grading.outline import outline
@@ -37,7 +36,6 @@ from student_kit.checks.wording import printable
 
 _QUIET = logging.getLogger(__name__)
 _QUIET.setLevel(logging.ERROR)
-_MOST_JOBS_BY_DEFAULT = 8  # each may take the memory limit
 _CAUSES = {
     "work": "the work has changed",
     "rules": "the notebook, the graders or a setting has changed",
@@ -108,7 +106,7 @@ class Autograding:
             raise CourseError(f"there are no submissions in {where}")
 
     def run(self, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Graded]:
-        jobs = jobs or min(os.cpu_count() or 1, _MOST_JOBS_BY_DEFAULT)
+        jobs = jobs or default_jobs()
         try:
             with closing(ScoreBook(self._converter, self._name)) as book:
                 yield from self._run(book, jobs, scheduler)

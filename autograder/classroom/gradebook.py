@@ -5,7 +5,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import utils
-from nbgrader.api import Gradebook, MissingEntry
+from nbgrader.api import BaseCell, Gradebook, MissingEntry
 from nbgrader.preprocessors import AssignLatePenalties
 
 from autograder.errors import CourseError
@@ -21,6 +21,8 @@ class ScoreBook:
         if url.startswith("sqlite:") and "?" not in url:
             url += f"?timeout={_LOCK_SECONDS}"
         self._book, self._name = Gradebook(url, converter.coursedir.course_id), assignment
+        self._book.db().expire_on_commit = False  # _commit does it, and spares the cells
+        self._cells: list[BaseCell] = []  # SQLAlchemy forgets the rows that nobody holds
         lateness = AssignLatePenalties(config=converter.config)
         lateness.init_plugin()
         self._late_policy = lateness.plugin_inst
@@ -40,6 +42,7 @@ class ScoreBook:
                 f"{self._name} holds several notebooks. Move yours to an assignment of their own, "
                 f"and {again}."
             )
+        self._cells = [c for n in notebooks for c in (*n.grade_cells, *n.solution_cells)]
         stored = {c.name: c.max_score for notebook in notebooks for c in notebook.grade_cells}
         released = {
             nbgrader_field(cell, "grade_id"): nbgrader_field(cell, "points")
@@ -60,12 +63,9 @@ class ScoreBook:
     def score(self, student: str) -> float | None:
         """The total less any penalty, or None if the work has not been autograded."""
         try:
-            notebook = self._notebook(student)
+            return _score(self._notebook(student))
         except MissingEntry:
             return None
-        if all(grade.auto_score is None for grade in notebook.grades):
-            return None
-        return float(notebook.score - (notebook.late_submission_penalty or 0))
 
     def record(
         self,
@@ -83,6 +83,7 @@ class ScoreBook:
             self._book.add_student(student)
         with self._book.db.no_autoflush:  # else SQLAlchemy warns of nbgrader's half-made rows
             self._book.update_or_create_submission(self._name, student, timestamp=timestamp)
+        self._commit()
         notebook = self._notebook(student)
         blank = {
             nbgrader_field(cell, "grade_id")
@@ -110,9 +111,22 @@ class ScoreBook:
             penalty = self._late_policy.late_submission_penalty(student, notebook.score, late)
         clamped = None if penalty is None else min(max(penalty, 0), notebook.score)
         notebook.late_submission_penalty = clamped
-        score = self.score(student)
-        self._book.db.commit()
+        score = _score(notebook)
+        self._commit()
         return score
+
+    def _commit(self) -> None:
+        """Formgrader may change marks meanwhile, so read them anew. Cells are slow to read."""
+        self._book.db.commit()
+        for row in list(self._book.db):
+            if not isinstance(row, BaseCell):
+                self._book.db.expire(row)
 
     def _notebook(self, student: str) -> Any:
         return self._book.find_submission_notebook(self._name, self._name, student)
+
+
+def _score(notebook: Any) -> float | None:
+    if all(grade.auto_score is None for grade in notebook.grades):
+        return None
+    return float(notebook.score - (notebook.late_submission_penalty or 0))

@@ -1,6 +1,7 @@
 """A course's settings: the secret seed in rlcourse.toml, and `c.Graders` in nbgrader_config.py."""
 
 import difflib
+import os
 import secrets
 import tomllib
 from collections.abc import Mapping
@@ -158,3 +159,7 @@ def check_format(path: Path, found: object, version: int) -> None:
         f"{path} has format {found}, but this rlcourse reads format {version}. "
         "If a newer rlcourse wrote it, upgrade."
     )
+
+
+def default_jobs() -> int:
+    return min(os.cpu_count() or 1, 8)  # each job may take the memory limit

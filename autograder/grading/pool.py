@@ -1,6 +1,7 @@
 """Grades many submissions at a time, on this machine's threads or on a Dask cluster."""
 
 import functools
+import hashlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
@@ -16,12 +17,13 @@ from autograder.grading.result import Result, ungraded
 from autograder.handout.supporting import read_handout
 from autograder.intake.cells import Cell
 from autograder.intake.reading import Notebook
-from autograder.intake.submission import read_submission
+from autograder.intake.submission import Submission, read_submission
 from autograder.worker.launchers import make_launcher, method_for
 
 Key = TypeVar("Key")
 
 _WAITING_PER_JOB = 2  # enough to keep each job busy, and few enough to keep memory flat
+_REMEMBERED = 64  # results, for identical work; with all of them, memory would grow with the class
 
 
 @dataclass(frozen=True)
@@ -40,21 +42,26 @@ class Pool:
         max_score = outline(self.assignment, self.options.course).max_score
         gpu = self.options.device
         handout = self.handout or read_handout(self.assignment, self.options.course)
-        running: dict[Future[Result], tuple[Key, list[Cell]]] = {}
+        running: dict[Future[Result], list[tuple[Key, list[Cell]]]] = {}
 
         def finished() -> Iterator[tuple[Key, Result, list[Cell]]]:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                key, cells = running.pop(future)
                 try:
                     result = future.result()
                 except CourseError:
                     raise
                 except Exception as error:  # the cluster lost a machine on every try
                     result = ungraded(GraderFault(f"the cluster failed: {error!r}"), max_score, gpu)
-                yield key, result.weighted(handout.cells), cells
+                for key, cells in running.pop(future):
+                    yield key, result.weighted(handout.cells), cells
 
         with ExitStack() as stack:
-            start = functools.cache(lambda: self._start(stack))  # only once there is work
+
+            @functools.cache
+            def start() -> tuple[Submit, int]:  # only once there is work
+                submit, jobs = self._start(stack)
+                return _once_for_identical_work(submit), jobs
+
             for key, path in work:
                 submit, jobs = start()
                 try:
@@ -64,8 +71,8 @@ class Pool:
                     continue
                 code = replace(submission.code, tests=self.tests)
                 future = submit(replace(submission, code=code, cells=[]), path)
-                running[future] = key, submission.cells
-                if len(running) >= jobs * _WAITING_PER_JOB:
+                running.setdefault(future, []).append((key, submission.cells))
+                while sum(map(len, running.values())) >= jobs * _WAITING_PER_JOB:
                     yield from finished()
             while running:
                 yield from finished()
@@ -81,3 +88,20 @@ class Pool:
         grader = stack.enter_context(Grader.with_options(self.assignment, self.options))
         stack.callback(threads.shutdown, cancel_futures=True)
         return lambda submission, path: threads.submit(grader.grade, submission, path), self.jobs
+
+
+def _once_for_identical_work(submit: Submit) -> Submit:
+    """Untouched notebooks and copies share a result. What could not be graded is tried again."""
+    recent: dict[bytes, Future[Result]] = {}  # the least recently used first
+
+    def shared(submission: Submission, path: Path) -> Future[Result]:
+        digest = hashlib.sha256(ascii(submission).encode()).digest()
+        future = recent.pop(digest, None)
+        if not future or (future.done() and (future.exception() or future.result().score is None)):
+            future = submit(submission, path)
+        recent[digest] = future
+        if len(recent) > _REMEMBERED:
+            del recent[next(iter(recent))]
+        return future
+
+    return shared

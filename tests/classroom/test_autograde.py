@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 
@@ -16,10 +17,15 @@ from submissions import hand_out_files, needing_files, notebook
 from typer.testing import CliRunner
 
 from autograder.classroom import folders
+from autograder.classroom.autograding import stock_autograde
 from autograder.classroom.gradebook import ScoreBook
 from autograder.cli import app
+from autograder.grading import pool
 from autograder.grading.grader import Grader
+from autograder.grading.result import Result, ungraded
+from autograder.intake.submission import Submission
 from autograder.starter import synthetic
+from autograder.worker.submitted_code import Code
 
 
 @contextmanager
@@ -169,6 +175,47 @@ def test_nbgraders_own_converter_never_runs_a_students_code(course, ending):
 def test_a_bad_setting_is_named(course, autograde, setting, cause):
     configure(course, setting)
     assert cause in autograde(course, exit_code=1)
+
+
+def test_identical_code_is_graded_once_and_each_keeps_their_text(course, autograde, monkeypatch):
+    for name in ("copy_1", "copy_2"):
+        work = honest()
+        work["cells"].append({"cell_type": "markdown", "source": f"Written by {name}"})
+        synthetic.hand_in(course, name, NAME, json.dumps(work))
+    graded, grade = [], Grader.grade
+    monkeypatch.setattr(Grader, "grade", lambda *given: graded.append(given) or grade(*given))
+    autograde(course, "--jobs", "2")
+    assert len(graded) == 2  # the right code and the wrong code
+    scores = {who: grades for (who, *_), grades in everything_in(course).items()}
+    assert scores["copy_1"] == scores["copy_2"] == scores["wrong"] != scores["right"]
+    for name in ("copy_1", "copy_2"):
+        stored = (course / "autograded" / name / NAME / FILE).read_text(encoding="utf-8")
+        assert stored.count("Written by") == stored.count(f"Written by {name}") == 1
+
+
+def test_a_fault_of_the_machine_is_not_passed_on_to_identical_code():
+    def submit(*_):
+        (future := Future()).set_result(next(results))
+        return future
+
+    results = iter([ungraded(OSError(), 1, "simulated"), Result("", "graded", 1, "simulated")])
+    shared = pool._once_for_identical_work(submit)
+    statuses = [shared(Submission(Code(["x = 1"])), None).result().status for _ in range(3)]
+    assert statuses == ["error", "graded", "graded"]
+
+
+def test_a_mark_that_is_given_during_a_run_counts(course, autograde):
+    autograde(course)
+    converter = stock_autograde(course, NAME, "*", force=False)
+    with closing(ScoreBook(converter, NAME)) as running:
+        before = running.settle("right")
+        held = running._notebook("right").grades  # as the garbage collector may
+        running.settle("wrong")
+        with gradebook(course) as book:
+            grades = book.find_submission_notebook(NAME, NAME, "right").grades
+            next(grade for grade in grades if grade.auto_score).extra_credit = 1
+        assert running.score("right") == before + 1
+        assert [grade.extra_credit for grade in held if grade.extra_credit] == [1]
 
 
 class Killed(BaseException):
