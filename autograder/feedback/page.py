@@ -3,6 +3,7 @@
 The same marks give the same bytes, so a page is out of date exactly if it differs from a new one.
 """
 
+import functools
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -33,14 +34,16 @@ def _number(value: float) -> str:
     return f"{round(value, 4) + 0:.10g}"
 
 
+@functools.lru_cache(256)  # a class shares its rubrics
 def _inline(markdown: str) -> Markup:
     html = prose.to_html(markdown).strip()
     return html.removeprefix("<p>").removesuffix("</p>") if html.count("<p>") == 1 else html
 
 
-def _unnumbered(prompt: str) -> str:
+@functools.lru_cache(256)
+def _prompt(prompt: str) -> Markup:
     """The heading above it has the question's number and its points."""
-    return re.sub(r"^\*\*Question[^*]*\*\*\s*", "", prompt)
+    return prose.to_html(re.sub(r"^\*\*Question[^*]*\*\*\s*", "", prompt))
 
 
 assert render.TEMPLATES.loader
@@ -50,7 +53,7 @@ _TEMPLATES.filters = _TEMPLATES.filters | {
     "number": _number,
     "prose": prose.to_html,
     "inline": _inline,
-    "unnumbered": _unnumbered,
+    "prompt": _prompt,
     "text": text_of,
 }
 _TEMPLATES.globals = _TEMPLATES.globals | {"own_work": own_work, "gpu_names": render.GPU_NAMES}
@@ -65,6 +68,9 @@ class Pages:
         self._rubric = outline(assignment, course.root)
         released = course.root / course.directories.release_directory / assignment
         self._sections = lesson_sections(released / f"{assignment}.ipynb")
+        # SQLAlchemy would read these again for each student, unless they are held.
+        notebooks = gradebook.find_assignment(assignment).notebooks
+        self._cells = [c for n in notebooks for c in (*n.grade_cells, *n.solution_cells)]
         self._grades: dict[str, list[Grade]] = defaultdict(list)  # by work
         for grade in Term(course, gradebook).grades(assignment):
             self._grades[grade.work].append(grade)

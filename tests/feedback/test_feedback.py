@@ -19,6 +19,8 @@ from autograder.classroom.findings import findings_of
 from autograder.classroom.outputs import FINDINGS_TYPE
 from autograder.course import layout
 from autograder.course.folder import open_course
+from autograder.feedback import writing
+from autograder.feedback.page import Pages
 from autograder.feedback.writing import refresh
 from autograder.grading.grader import Grader
 from autograder.intake.submission import Submission
@@ -60,6 +62,22 @@ def course(graded, tmp_path, monkeypatch):
 def again(course, student=SLIP):
     refresh(open_course(course, NAME), NAME, [student])
     return BeautifulSoup(feedback_page(course, student, NAME), "html.parser")
+
+
+def test_several_processes_write_the_pages_that_one_does(course, monkeypatch):
+    def pages():
+        return {p: p.read_bytes() for p in (course / "feedback").rglob("*") if p.is_file()}
+
+    alone = pages()
+    for page in alone:
+        page.chmod(0o600)
+        page.unlink()
+    monkeypatch.setattr(writing, "_PAGES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(writing, "default_jobs", lambda: 2)
+    monkeypatch.delattr(Pages, "write")  # so this process cannot be the writer
+    refresh(open_course(course, NAME), NAME, [SLIP, UNTOUCHED, BROKEN])
+    assert len(alone) >= 3
+    assert pages() == alone
 
 
 def words(tag):
