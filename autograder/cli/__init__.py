@@ -1,5 +1,6 @@
 """The `rlcourse` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gc
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -41,6 +42,7 @@ def _start(
     ] = False,
 ) -> None:
     console.escape_missing_letters()
+    gc.set_threshold(20_000)  # at the default, a fifth of the start-up goes to looking for garbage
     sys.modules.setdefault(UNUSED_PACKAGE, None)  # type: ignore[arg-type]
 
 

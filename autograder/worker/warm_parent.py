@@ -18,6 +18,11 @@ from autograder.worker.serve import serve, warm_up, warm_up_optimizers
 
 assert sys.platform == "linux"
 
+_IMPORTED_BY_THE_LESSONS = (
+    *(f"student_kit.{name}" for name in ("plots", "environments", "checks.kit_version")),
+    "tqdm.auto",
+)
+
 
 def _become_worker(control: socket.socket, incoming: int, outgoing: int) -> NoReturn:
     try:
@@ -39,7 +44,7 @@ def _end(worker: int) -> int:
 
 
 def main() -> None:
-    warm_up("student_kit.plots", "student_kit.environments", "tqdm.auto")  # as the lessons do
+    warm_up(*_IMPORTED_BY_THE_LESSONS)
     gc.freeze()  # or each child's garbage collector would touch, and so copy, all of torch
     control = socket.socket(fileno=os.dup(0))
     workers: set[int] = set()

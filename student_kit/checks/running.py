@@ -1,5 +1,6 @@
 """Runs a probe on an answer, in the process where that answer is defined."""
 
+import functools
 import inspect
 import linecache
 import pickle
@@ -40,11 +41,16 @@ def run_case(
         with global_settings.at_defaults(), global_generators.seeded():
             inputs = pickle.loads(pickle.dumps(case.inputs))  # ten times as fast as deepcopy
             if driver:
-                names = inputs.keys() & inspect.signature(driver).parameters
+                names = inputs.keys() & _parameters(driver)
                 subject = driver(subject, **{name: inputs.pop(name) for name in names})
             return probe(subject, **inputs)
     except (Exception, SystemExit, GeneratorExit) as error:
         return failure_from(error, namespace)
+
+
+@functools.cache
+def _parameters(driver: Probe) -> frozenset[str]:
+    return frozenset(inspect.signature(driver).parameters)
 
 
 def is_cuda_error(message: str) -> bool:

@@ -16,6 +16,8 @@ from student_kit.gpu.stream import Stream
 from student_kit.gpu.tensor_types import read_type
 
 _DEVICE_FACTS = {"device": CUDA, "is_cuda": True, "is_cpu": False, "get_device": 0}
+_NAME_NO_DEVICE, _NAMES = {type(None), torch.dtype, bool}, {str, torch.device}
+_THE_HOST = {"cpu", torch.device("cpu")}
 _ABOUT_PLACES = frozenset(("cuda", "pin_memory", "is_pinned", "type"))
 
 
@@ -134,9 +136,7 @@ def _may_leave_the_host(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 
 
 def _stays_on_the_host(argument: object) -> bool:
-    if isinstance(argument, str | torch.device):
-        return str(argument) == "cpu"
-    return argument is None or isinstance(argument, torch.dtype | bool)
+    return type(argument) in _NAME_NO_DEVICE or (type(argument) in _NAMES and argument in _THE_HOST)
 
 
 def _place_result(call: Call, result: Any, to_device: bool) -> Any:

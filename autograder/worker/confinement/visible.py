@@ -42,7 +42,7 @@ def paths(scratch: Path, hidden: list[Path], own_shared_memory: bool) -> dict[Pa
     }
     libraries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     for folder in (*import_path, *(Path(entry).resolve() for entry in libraries if entry)):
-        if not any(folder.is_relative_to(secret) for secret in secrets):
+        if not any(_holds(secret, folder) for secret in secrets):
             roots.add(folder)
 
     access: dict[Path, Access] = {}
@@ -59,9 +59,14 @@ def paths(scratch: Path, hidden: list[Path], own_shared_memory: bool) -> dict[Pa
     return access | dict.fromkeys(writable, "write")
 
 
+def _holds(folder: Path, path: Path) -> bool:
+    """As `path.is_relative_to(folder)`, which takes twenty times as long."""
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
 def _without(folder: Path, secrets: set[Path]) -> Iterator[Path]:
     """Landlock has no rule to deny, so allow a folder that holds a secret piece by piece."""
-    inside = {secret for secret in secrets if folder in secret.parents}
+    inside = {secret for secret in secrets if secret != folder and _holds(folder, secret)}
     if not inside:
         yield folder
         return
