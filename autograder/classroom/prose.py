@@ -24,6 +24,8 @@ _MATH_ATTRIBUTES = re.findall(
     "notation stretchy width",
 )
 _MAX_TEX_CHARS = 2000
+# latex2mathml does not know \arg, and sets the others with no space before their argument.
+_OPERATOR_NAMES = ("\\arg", "log", "ln", "exp", "tanh")
 # `made_safe` leaves a cell as one <div>, with the dollar signs of its equations as references.
 _MADE_SAFE = re.compile(r"<div>[^\n$]*</div>")
 _CODE_OR_EQUATION = re.compile(r"<(code|pre)\b.*?</\1>|<[^>]*>|((?:&#36;){1,2})([^<]+?)\2")
@@ -82,6 +84,8 @@ def _mathml(tex: str, display: str) -> str | None:
         math = convert_to_element(tex, display=display)
         for element in math.iter():  # latex2mathml writes its symbols as references
             element.text = html.unescape(element.text or "")
+            if element.tag == "mi" and element.text in _OPERATOR_NAMES:
+                element.tag, element.text = "mo", element.text.removeprefix("\\")
         text = tostring(math, encoding="unicode")
     except Exception:  # broken TeX is shown as it was typed
         return None

@@ -7,6 +7,7 @@ from autograder.classroom.prose import to_html
 from autograder.classroom.questions import Item, split_rubric
 from autograder.classroom.safe_markdown import made_safe
 from autograder.course import layout
+from autograder.grading import catalog
 from autograder.intake.cells import is_answer, nbgrader_field
 from autograder.intake.reading import read_notebook
 from autograder.marking.order import by_similarity
@@ -37,6 +38,15 @@ def test_a_rubric_is_split_into_advice_and_items():
     text += "- 2 points: a\n  b\n- -0.5 points: c\n\nEnd."
     assert split_rubric(text) == ("So.", "Be kind.\n\n\nEnd.", (Item("a b", 2), Item("c", -0.5)))
     assert split_rubric("So.\n**Rubric.**\n- 1 point: a\n- b") == ("So.", "- 1 point: a\n- b", ())
+
+
+@pytest.mark.parametrize("name", catalog.names())
+def test_no_lesson_shows_raw_tex(name):
+    cells = read_notebook(layout.solution_notebook(name)).cells
+    texts = [cell["source"] for cell in cells if cell["cell_type"] == "markdown"]
+    page = BeautifulSoup("".join(map(to_html, texts)), "html.parser")
+    assert page("math")
+    assert [math.text for math in page("math") if "\\" in math.text] == []
 
 
 @pytest.mark.parametrize("stored", [str, autograded])
