@@ -58,16 +58,18 @@ class Result:
 
     def _flagged(self) -> "Result":
         """Ask for a look if one slip costs more than a quarter of the points."""
-        notes = [
-            f"{_slip(fault)} costs {fault.points:.4g} points. "
-            f"Without that loss, the exercises would earn {(self.score or 0) + fault.points:.4g}."
-            for fault in faults_of(self.exercises)
-            if self._is_costly(fault)
-        ]
+        notes = []
+        for fault in filter(self._is_large, faults_of(self.exercises)):
+            costs, failure = f"costs {fault.points:.4g} points.", fault.shown.failure
+            if slip := _slip(fault):
+                rest = f"the exercises would earn {(self.score or 0) + fault.points:.4g}"
+                notes.append(f"{slip} {costs} Without that loss, {rest}.")
+            elif failure and failure.lines:  # it may hide anything, so no score is suggested
+                notes.append(printable(f"One {failure.kind} in {failure.function} {costs}"))
         return replace(self, notes=[*self.notes, *notes], needs_review=True) if notes else self
 
-    def _is_costly(self, fault: Fault) -> bool:
-        return bool(_slip(fault)) and fault.points > self.max_score / 4
+    def _is_large(self, fault: Fault) -> bool:
+        return fault.points > self.max_score / 4
 
     def cell_score(self, grade_id: str, points: float) -> float | None:
         """Return what a test cell with these points has earned, or None if it was not graded."""
@@ -106,7 +108,7 @@ class Result:
             "notes": self.notes,
             "exercises": {exercise.name: _exercise_json(exercise) for exercise in self.exercises},
             "faults": [
-                _fault_json(fault) | {"is_costly": self._is_costly(fault)}
+                _fault_json(fault) | {"is_costly": self._is_large(fault) and bool(_slip(fault))}
                 for fault in faults_of(self.exercises)
             ],
             "line_search": self.line_search,

@@ -121,6 +121,15 @@ def test_a_known_mistake_that_still_costs_over_a_quarter_needs_a_look(grader, gr
     ]
 
 
+def test_an_exception_that_costs_over_a_quarter_needs_a_look_and_suggests_no_score(grader):
+    crash = "def add(self, transition):\n    raise KeyError\nNStepReplayBuffer.add = add"
+    grading = grader("02_nstep")
+    result = grading.grade(Submission(Code([*code_of(notebook("02_nstep")), crash])))
+    result = result.weighted(grading.handout.cells)
+    assert result.concerns == [f"One KeyError in add costs {32 - result.score:g} points."]
+    assert [fault["is_costly"] for fault in result.to_json()["faults"]] == [False]
+
+
 def test_without_confinement_it_is_off_and_the_work_needs_a_look(grader):
     plain = correct_styles("02_nstep")[0].read_text()
     code = Code([plain, HANDLER.format("None")])
