@@ -4,14 +4,17 @@ A lesson names its edition, and the build writes it into the notebooks. The grad
 latest one.
 """
 
-import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from autograder.course import layout
+from autograder.files.text import decode, parse_json
 from student_kit.checks.answer_key import ExerciseKey
+
+Exercise = TypeVar("Exercise", bound=Any)  # a dataclass with a name and criteria
 
 FIRST, LATEST = 1, 2
 
@@ -20,7 +23,7 @@ ADDED = {"03_per": "prioritized_step", "08_agents": "ppo_update"}
 # The file of course_lib that it shows, although that now holds an answer.
 SHOWN = {"08_agents": "actor_critic.py"}
 # The criteria that had these points in it.
-_POINTS: dict[str, dict[float, str]] = {
+POINTS: dict[str, dict[float, str]] = {
     "01_replay": {
         1: "truncated_is_not_done",
         3: "stores_fields",
@@ -81,10 +84,15 @@ _POINTS: dict[str, dict[float, str]] = {
 }
 
 
-def first_points(assignment: str) -> dict[str, float]:
-    """Return the points of the criteria that have changed since."""
-    groups = _POINTS.get(assignment, {}).items()
-    return {name: float(points) for points, names in groups for name in names.split()}
+def in_first(exercises: Sequence[Exercise], assignment: str) -> list[Exercise]:
+    """Return the graders' exercises, or their recorded examples, as the first edition has them."""
+    groups = POINTS.get(assignment, {}).items()
+    points = {name: float(worth) for worth, names in groups for name in names.split()}
+    return [
+        replace(e, criteria=[replace(c, points=points.get(c.name, c.points)) for c in e.criteria])
+        for e in exercises
+        if e.name != ADDED.get(assignment)
+    ]
 
 
 def of_notebook(data: Any) -> int:
@@ -98,17 +106,11 @@ def released(assignment: str, course: Path | None) -> int:
     """A course that has no readable notebook of its own grades with the kit's, or not at all."""
     with suppress(OSError, ValueError):
         if course:
-            return of_notebook(json.loads(layout.student_notebook(assignment, course).read_bytes()))
+            saved = layout.student_notebook(assignment, course).read_bytes()
+            return of_notebook(parse_json(decode(saved).text))
     return LATEST
 
 
 def examples(keys: list[ExerciseKey], assignment: str, course: Path | None) -> list[ExerciseKey]:
     """Return recorded examples as they are in the edition that the course has released."""
-    if released(assignment, course) != FIRST:
-        return keys
-    points = first_points(assignment)
-    return [
-        replace(e, criteria=[replace(c, points=points.get(c.name, c.points)) for c in e.criteria])
-        for e in keys
-        if e.name != ADDED.get(assignment)
-    ]
+    return in_first(keys, assignment) if released(assignment, course) == FIRST else keys

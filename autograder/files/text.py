@@ -1,7 +1,8 @@
 """Turns bytes into text."""
 
 import codecs
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 try:
     import charset_normalizer
@@ -19,7 +20,7 @@ _ENCODINGS = [
 # In so short a sample, one Russian word that is read as Windows-1252 stands out.
 _SAMPLE_BYTES = 16
 _MAX_SAMPLES = 512
-_MAX_SHOWN_CHARS = 600
+PADDING = "\x00\x1a \t\r\n"  # old transfer programs append the first two
 
 
 class Decoded(NamedTuple):
@@ -48,6 +49,6 @@ def decode(raw: bytes, errors: str = "replace") -> Decoded:
     return Decoded(raw.decode(encoding, errors).lstrip("\ufeff"), encoding)
 
 
-def printable(text: str) -> str:
-    """As `student_kit.checks.wording` has it, for the code that must not import torch."""
-    return "".join(char if char.isprintable() else " " for char in text[:_MAX_SHOWN_CHARS])
+def parse_json(text: str) -> Any:
+    """Accept padding, and a tab or a line end inside a string, which an editor may leave."""
+    return json.loads(text.strip(PADDING), strict=False)

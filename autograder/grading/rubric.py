@@ -180,10 +180,9 @@ class Assignment:
 
     def in_edition(self, edition: int) -> "Assignment":
         """Return it with the exercises and the points of that edition of its lesson."""
-        points, added = editions.first_points(self.name), editions.ADDED.get(self.name)
-        if edition != editions.FIRST or not points:
+        if edition != editions.FIRST or self.name not in editions.POINTS:
             return self
-        later = [exercise for exercise in self.exercises if exercise.name == added]
+        later = [e for e in self.exercises if e.name == editions.ADDED.get(self.name)]
         gone = {criterion.name for exercise in later for criterion in exercise.criteria}
         first = Assignment(
             self.name,
@@ -192,10 +191,8 @@ class Assignment:
             [*self.supporting, *(exercise.reference for exercise in later)],
             provided=frozenset(exercise.reference.__name__ for exercise in later),
         )
-        for e in self.exercises:
-            if e.name != added:
-                criteria = [replace(c, points=points.get(c.name, c.points)) for c in e.criteria]
-                first.exercises.append(replace(e, assignment=first, criteria=criteria))
+        kept = editions.in_first(self.exercises, self.name)
+        first.exercises = [replace(exercise, assignment=first) for exercise in kept]
         return first
 
     def with_present_names(self, code: str) -> str:

@@ -25,7 +25,7 @@ def _for_grading(notebook: Path, course: Path) -> dict[str, bytes]:
     """Student code must not get a file that a handout would refuse to hold."""
     files = dict(beside(notebook))
     if files:
-        from autograder.handout.leaks import reasons_to_withhold  # which imports torch
+        from autograder.handout.leaks import reasons_to_withhold  # few courses need it
 
         for name, reason in reasons_to_withhold(files, [notebook.stem], course).items():
             _log.warning("Student code does not get a file of %s: %s", notebook.parent, reason)

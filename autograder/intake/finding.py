@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from autograder.course.settings import MB, Limits
 from autograder.errors import Unreadable
-from autograder.files.text import printable
 from autograder.intake.cells import stubs_by_name, stubs_to_fill
 from autograder.intake.reading import Notebook, looks_like_json, parse_notebook, parse_script
 from autograder.intake.unpacking import File, Unpacker
+from student_kit.checks.wording import printable
 
 _SUMMARY_CALL = re.compile(r"""^check_all\(["'](\w+)["']\)""", re.MULTILINE)
 _COPY_NUMBER = re.compile(r"(?:\(|-Copy|-|[ _]v)(\d{1,3})\)?(?:\.\w+)*$")

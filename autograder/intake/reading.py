@@ -1,7 +1,6 @@
 """Reads notebooks and scripts, however they were saved."""
 
 import io
-import json
 import tokenize
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,15 +10,15 @@ from typing import Any
 
 from autograder.course import editions
 from autograder.errors import Unreadable
-from autograder.files.text import decode, printable
+from autograder.files.text import PADDING, decode, parse_json
 from autograder.intake.cells import Cell
+from student_kit.checks.wording import printable
 
 NOTEBOOK_FORMAT = 1  # of our entry in a notebook's metadata
 PYTHON_METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python"},
 }
-_PADDING = "\x00\x1a \t\r\n"  # old transfer programs append the first two
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _unless_empty(text: str) -> str:
-    if not text.strip(_PADDING):
+    if not text.strip(PADDING):
         raise Unreadable("the file is empty")
     return text
 
@@ -55,7 +54,7 @@ def parse_script(raw: bytes) -> str:
 
 
 def looks_like_json(raw: bytes) -> bool:
-    return decode(raw).text.lstrip(_PADDING).startswith("{")
+    return decode(raw).text.lstrip(PADDING).startswith("{")
 
 
 def parse_notebook(raw: bytes) -> Notebook:
@@ -63,7 +62,7 @@ def parse_notebook(raw: bytes) -> Notebook:
     shown = encoding.upper().replace("_", "-").replace("CP", "Windows-")
     notes = [] if shown == "UTF-8" else [f"The file was read as {shown}."]
     try:
-        data = json.loads(_unless_empty(text).strip(_PADDING), strict=False)
+        data = parse_json(_unless_empty(text))
     except (ValueError, RecursionError) as error:
         if "\n<<<<<<< " in text:
             raise Unreadable("the notebook has an unresolved merge conflict") from error

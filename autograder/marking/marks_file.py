@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from autograder.classroom.ledger import Entry, Verdict
 from autograder.errors import CourseError
-from autograder.files.text import decode
+from autograder.files.text import PADDING, decode
 from autograder.intake.reading import text_of
 
 FORMAT = 1
@@ -21,7 +21,7 @@ class Mark(NamedTuple):
 
 
 def read(path: Path, assignment: str, course_key: str) -> list[Mark]:
-    text = decode(path.read_bytes()).text.strip("\x00\x1a \t\r\n")
+    text = decode(path.read_bytes()).text.strip(PADDING)
     again = 'Ask the marker to press "Save marks" again.'
     if text.startswith("<"):
         raise CourseError(f"{path} is a web page, and holds no marks. {again}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autograder.course import layout
+from autograder.course import editions, layout
 from autograder.errors import CourseError, GraderFault
 from autograder.grading.grader import Grader
 from autograder.grading.reach import reaches_outside
@@ -63,7 +63,7 @@ class Trial:
         self._solution = read_submission(path, grader.handout, grader.conditions.limits).code
         if name not in example_keys.assignments():
             raise CourseError(f"{name} has no self-check yet; run `rlcourse build`")
-        self._examples = example_keys.load(name)
+        self._examples = editions.examples(example_keys.load(name), name, course)
         is_confined = "files" not in grader.protections_off()
         self.left_out = [] if is_confined else unsafe_to_mutate(self._assignment)
         # A solution that fails would make every mutant count as caught.

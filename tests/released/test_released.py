@@ -173,6 +173,18 @@ def test_a_course_keeps_its_exercises_and_their_points(course):
             assert [c.points for c in criteria if c.name == criterion] == [expected]
 
 
+@pytest.mark.parametrize(("encoding", "padding"), [("cp1252", ""), ("utf-8", "\x1a")])
+def test_a_notebook_keeps_its_edition_however_it_was_saved(course, encoding, padding):
+    path = layout.student_notebook("03_per", course)
+    path.write_bytes(f"{path.read_text('utf-8')}{padding}".encode(encoding, "replace"))
+    assert "prioritized_step" not in [e.name for e in outline("03_per", course).graded]
+
+
+@pytest.mark.slow
+def test_mutants_of_a_first_edition_meet_its_own_self_check(course):
+    assert "| 03_per | 1 |" in rlcourse(course, "mutate", "03_per", "--sample", 1)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "added"), editions.ADDED.items())
 def test_a_lesson_that_has_gained_an_exercise_stays_as_it_was(course, tmp_path, name, added):
