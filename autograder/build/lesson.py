@@ -1,6 +1,7 @@
 """Makes a solution notebook from its lesson. docs/architecture.md describes the lesson's markup."""
 
 import base64
+import functools
 import html
 import re
 from pathlib import Path
@@ -14,18 +15,17 @@ from autograder.build import guards
 from autograder.classroom.questions import sections
 from autograder.course import editions, layout
 from autograder.errors import CourseError
-from autograder.files.text import decode
 from autograder.grading import catalog
 from autograder.grading.rubric import RENAMED, Assignment, as_points
 from autograder.intake.cells import CHECK_ID_PREFIX, EXPERIMENT_TAG, REVEALING_TAG, is_experiment
-from autograder.intake.reading import PYTHON_METADATA, text_of
+from autograder.intake.reading import PYTHON_METADATA, read_text
 
 _CHECK = re.compile(r'check\("(\w+)"\)')
 _FIGURE = re.compile(rf"!\[([^\]]*)\]\(({layout.FIGURES}/[\w-]+\.svg)\)")
 
 
 def edition(folder: Path) -> int:
-    cells = jupytext.reads(_read(lesson := folder / layout.LESSON), "md").cells
+    cells = _parsed(read_text(lesson := folder / layout.LESSON))
     found = next((c.metadata.edition for c in cells if "edition" in c.metadata), editions.FIRST)
     if found not in (editions.FIRST, editions.LATEST):
         raise CourseError(f"{lesson} has edition={found}, which this rlcourse does not know")
@@ -35,7 +35,7 @@ def edition(folder: Path) -> int:
 def solution_notebook(assignment: Assignment, folder: Path) -> NotebookNode:
     lesson = folder / layout.LESSON
     cells: list[Any] = []
-    for number, cell in enumerate(jupytext.reads(_read(lesson), "md").cells):
+    for number, cell in enumerate(_parsed(read_text(lesson))):
         make = _code_cell if cell.cell_type == "code" else _markdown_cell
         try:
             made = make(cell, assignment, folder)
@@ -66,11 +66,10 @@ def _add_guards(cells: list[Any], assignment: Assignment) -> None:
     cells.insert(cells.index(code[0]) if code else 0, first)
 
 
-def _read(path: Path) -> str:
-    try:
-        return text_of(decode(path.read_bytes()).text)
-    except OSError as error:
-        raise CourseError(f"cannot read {path}: {error.strerror}") from error
+@functools.lru_cache
+def _parsed(lesson: str) -> list[Any]:
+    """A build asks for a lesson again for each cell that another lesson takes from it."""
+    return list(jupytext.reads(lesson, "md").cells)
 
 
 def _nbgrader(grade_id: str, **fields: Any) -> dict[str, Any]:
@@ -116,7 +115,7 @@ def _provided_source(cell: NotebookNode, assignment: Assignment, root: Path) -> 
     if other := cell.metadata.get("as_in"):
         home = root if catalog.course_file(other, root) else layout.ROOT
         lesson = layout.solution_notebook(other, home).with_name(layout.LESSON)
-        for twin in jupytext.reads(_read(lesson), "md").cells:
+        for twin in _parsed(read_text(lesson)):
             if twin.metadata.get("provided") == cell.metadata.provided:
                 return _provided_source(twin, catalog.load(other, root), root)
         raise CourseError(f"{other} provides no cell {cell.metadata.provided}")
@@ -132,7 +131,7 @@ def _markdown_cell(cell: NotebookNode, _assignment: Assignment, folder: Path) ->
         return new_markdown_cell(_model_answer(name, folder), metadata=metadata)
 
     def embed(figure: re.Match[str]) -> str:
-        data = base64.b64encode(_read(folder / figure[2]).encode()).decode()
+        data = base64.b64encode(read_text(folder / figure[2]).encode()).decode()
         alt = html.escape(" ".join(figure[1].split()))
         return f'<img alt="{alt}" src="data:image/svg+xml;base64,{data}">'
 
@@ -141,7 +140,7 @@ def _markdown_cell(cell: NotebookNode, _assignment: Assignment, folder: Path) ->
 
 def _model_answer(question: str, folder: Path) -> str:
     """nbgrader replaces the whole of this cell, rubric and all, in the student's notebook."""
-    found = sections(_read(folder / layout.WRITTEN_ANSWERS))
+    found = sections(read_text(folder / layout.WRITTEN_ANSWERS))
     if question not in found:
         raise CourseError(f"{layout.WRITTEN_ANSWERS} has no section '## {question}'")
     return found[question]

@@ -8,6 +8,7 @@ from typing import Any
 
 from autograder.course.settings import check_format
 from autograder.errors import CourseError
+from autograder.files.replacing import replace_file
 
 
 @contextmanager
@@ -22,9 +23,5 @@ def reading(path: Path, version: int, remedy: str) -> Iterator[dict[str, Any]]:
 
 
 def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
-    """Replace the file in one step, so that an interrupted command leaves the old one."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{path.name}.partial")
     text = json.dumps({"format": version, **content}, indent=1, ensure_ascii=False)
-    draft.write_text(text, encoding="utf-8", errors="replace")
-    draft.replace(path)
+    replace_file(path, text.encode(errors="replace"))

@@ -13,10 +13,11 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
 from autograder.course import layout
-from autograder.errors import CourseError, Unreadable
+from autograder.errors import CourseError
+from autograder.files.replacing import replace_file
 from autograder.handout import kit, notebooks, supporting
 from autograder.intake.cells import is_code_answer, nbgrader_field
-from autograder.intake.reading import read_notebook
+from autograder.intake.reading import read_course_notebook
 
 _MARKER = re.compile(r"^[ \t]*### (?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 _WIDGET = "application/vnd.jupyter.widget-view+json"  # a progress bar, which dies with its kernel
@@ -31,10 +32,7 @@ def with_code_answers(assignment: str, course: Path) -> NotebookNode:
     """Start from the student's notebook, so that hidden tests and rubrics never get in."""
     notebook = notebooks.released(assignment, course)
     path = layout.solution_notebook(assignment, course)
-    try:
-        cells = read_notebook(path).cells
-    except Unreadable as error:
-        raise CourseError(f"{path}: {error}") from error
+    cells = read_course_notebook(path).cells
     answers = {nbgrader_field(cell, "grade_id"): cell["source"] for cell in cells}
     for cell in filter(is_code_answer, notebook.cells):
         if (name := nbgrader_field(cell, "grade_id")) not in answers:
@@ -52,8 +50,7 @@ def with_outputs(notebook: NotebookNode, assignment: str, course: Path) -> Noteb
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for name, data in files.items():
-            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, name).write_bytes(data)
+            replace_file(Path(scratch, name), data)
         client = NotebookClient(
             notebook,
             kernel,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from autograder.errors import CourseError
+from autograder.files.replacing import replace_file
 from autograder.handout.leaks import refuse_leaks
 
 MANIFEST = ".handout.json"
@@ -37,15 +38,10 @@ def write(
     manifest = json.dumps({"format": FORMAT, "files": digests}, indent=1) + "\n"
     # After an interruption, each file is the earlier handout's or this one's, so a rerun mends it.
     if not earlier:
-        _put(folder / MANIFEST, manifest.encode())
+        replace_file(folder / MANIFEST, manifest.encode())
     for name, data in (*files.items(), (MANIFEST, manifest.encode())):
-        _put(folder / name, data)
+        replace_file(folder / name, data)
     return gone
-
-
-def _put(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
 
 
 def _digest(data: bytes) -> str:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.course import layout
-from autograder.errors import CourseError, Unreadable
-from autograder.intake.reading import Notebook, read_notebook
+from autograder.errors import CourseError
+from autograder.intake.reading import Notebook, read_course_notebook
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +45,4 @@ def read_handout(
     if not path.is_file():
         raise CourseError(f"there is no {released}; run `rlcourse build {assignment}`")
     files = functools.cache(lambda: _for_grading(path, course) if is_run else dict(beside(path)))
-    try:
-        return replace(read_notebook(path), assignment=assignment, files=files)
-    except Unreadable as error:
-        raise CourseError(f"{path}: {error}") from error
+    return replace(read_course_notebook(path), assignment=assignment, files=files)

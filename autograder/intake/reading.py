@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.course import editions
-from autograder.errors import Unreadable
+from autograder.errors import CourseError, Unreadable
 from autograder.files.text import PADDING, decode, parse_json
 from autograder.intake.cells import Cell
 from student_kit.checks.wording import printable
@@ -115,3 +115,19 @@ def _tidy(cell: Cell, old: bool) -> Cell:
 
 def read_notebook(path: Path) -> Notebook:
     return parse_notebook(read_bytes(path))
+
+
+def read_course_notebook(path: Path) -> Notebook:
+    """A fault in one of the course's own notebooks is no student's, and names the file."""
+    try:
+        return read_notebook(path)
+    except Unreadable as error:
+        raise CourseError(f"{path}: {error}") from error
+
+
+def read_text(path: Path) -> str:
+    """Read a text that a person edits. Their editor's encoding and line ends make no difference."""
+    try:
+        return text_of(decode(path.read_bytes()).text)
+    except OSError as error:
+        raise CourseError(f"cannot read {path}: {error.strerror}") from error

@@ -8,11 +8,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from autograder.course import layout
-from autograder.course.settings import check_format
+from autograder.course.stored_json import reading
 from autograder.errors import CourseError
 from autograder.files.replacing import replace_file
-from autograder.files.text import decode
-from autograder.intake.reading import text_of
+from autograder.intake.reading import read_text
 from student_kit.checks.kit_version import VERSION, numbers
 
 FOLDER = "lesson_base"  # not in solutions/, from where nbgrader would release it
@@ -46,11 +45,6 @@ def digest(*texts: str) -> str:
     return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
 
 
-def read_text(file: Path) -> str:
-    """As the build reads it, so that an editor's encoding and line ends are no edit."""
-    return text_of(decode(file.read_bytes()).text)
-
-
 def lesson_texts(root: Path, name: str) -> dict[str, str]:
     folder = root / layout.SOLUTIONS / name
     figures = sorted((folder / layout.FIGURES).glob("*.svg"))
@@ -66,9 +60,8 @@ def read(course: Path, name: str) -> Base | None:
     if not file.exists():
         texts = _first_lessons().get(name)
         return Base(_FIRST_VERSION, dict(texts)) if texts else None
-    try:
-        stored = json.loads(file.read_bytes())
-        check_format(file, stored.pop("format"), FORMAT)
+    with reading(file, FORMAT, "Restore it. Or delete it, and expect more conflicts.") as stored:
+        del stored["format"]
         base = Base(**stored)
         if numbers(base.version) > numbers(VERSION):
             raise CourseError(f"{file} is from rlcourse {base.version}, but this is {VERSION}")
@@ -78,10 +71,6 @@ def read(course: Path, name: str) -> Base | None:
                 base.texts[key] = text
         if not all(isinstance(text, str) for text in (base.texts | base.drafts).values()):
             raise TypeError("it holds something other than text")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise CourseError(
-            f"{file} is damaged ({error!r}). Restore it. Or delete it, and expect more conflicts."
-        ) from error
     return base
 
 

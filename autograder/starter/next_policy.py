@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import CourseError
-from autograder.starter.lesson_base import read_text
+from autograder.intake.reading import read_text
 
 _STUDENTS, _DUE = "students", "due"
 

@@ -17,7 +17,7 @@ from autograder.errors import CourseError
 from autograder.files.replacing import remove_file, replace_file
 from autograder.grading import catalog
 from autograder.intake.cells import nbgrader_field
-from autograder.intake.reading import parse_notebook
+from autograder.intake.reading import parse_notebook, read_text
 from autograder.starter import lesson_base, merging
 from autograder.starter.lesson_base import Base, digest, lesson_texts
 
@@ -135,7 +135,7 @@ class Upgrade:
             draft = self._root / layout.CONFLICTS / name / key
             has_draft = draft.is_file() and base.drafts.get(key) == digest(*sources)
             if has_draft:
-                written = lesson_base.read_text(draft)
+                written = read_text(draft)
                 if not (self._prefer and merging.has_markers(written, *sources)):
                     text = written
             merged.texts[key] = text
