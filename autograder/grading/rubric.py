@@ -13,6 +13,7 @@ from autograder.course import editions
 from autograder.errors import CourseError
 from autograder.grading.draw import Draw
 from autograder.grading.mistake import Mistake
+from autograder.intake.cells import SOLUTION_REGION, without_markers
 from student_kit.checks.case import Case
 from student_kit.checks.render import criterion_text
 from student_kit.checks.verdict import CriterionVerdict
@@ -24,13 +25,12 @@ PytestTest: TypeAlias = Callable[[dict[str, CriterionVerdict]], None]
 RENAMED = {"snapshot": "numpy_copy"}
 
 _source = functools.cache(inspect.getsource)
-_SOLUTION = re.compile("### BEGIN SOLUTION.*?### END SOLUTION", re.DOTALL)
-_MARKER = re.compile(r" *### (?:BEGIN|END) SOLUTION\n")
 
 
 def solution_lines(source: str) -> set[int]:
     """Return the numbers of the lines that the student writes, with the markers around them."""
-    spans = ([source.count("\n", 0, at) for at in m.span()] for m in _SOLUTION.finditer(source))
+    regions = SOLUTION_REGION.finditer(source)
+    spans = ([source.count("\n", 0, at) for at in region.span()] for region in regions)
     return {line + 1 for begin, end in spans for line in range(begin, end + 1)}
 
 
@@ -210,7 +210,7 @@ class Assignment:
     @property
     def sources(self) -> dict[str, str]:
         sources = {name: _source(symbol) for name, symbol in self.symbols.items()}
-        return sources | {name: _MARKER.sub("", sources[name]) for name in self.provided}
+        return sources | {name: without_markers(sources[name]) for name in self.provided}
 
     @property
     def graded(self) -> list[Exercise]:

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 import tempfile
 from pathlib import Path
 
@@ -16,10 +15,9 @@ from autograder.course import layout
 from autograder.errors import CourseError
 from autograder.files.replacing import replace_file
 from autograder.handout import kit, notebooks, supporting
-from autograder.intake.cells import is_code_answer, nbgrader_field
+from autograder.intake.cells import is_code_answer, nbgrader_field, without_markers
 from autograder.intake.reading import read_course_notebook
 
-_MARKER = re.compile(r"^[ \t]*### (?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 _WIDGET = "application/vnd.jupyter.widget-view+json"  # a progress bar, which dies with its kernel
 
 
@@ -37,7 +35,7 @@ def with_code_answers(assignment: str, course: Path) -> NotebookNode:
     for cell in filter(is_code_answer, notebook.cells):
         if (name := nbgrader_field(cell, "grade_id")) not in answers:
             raise CourseError(f"{path} has no cell {name}, which the student's notebook has")
-        cell["source"] = _MARKER.sub("", answers[name]).rstrip()
+        cell["source"] = without_markers(answers[name]).rstrip()
     return notebook
 
 

@@ -15,7 +15,7 @@ from autograder.course import layout
 from autograder.errors import CourseError, Unreadable
 from autograder.files.text import decode
 from autograder.handout import figures, kit
-from autograder.intake.cells import KIT_CELL_START, is_answer
+from autograder.intake.cells import KIT_CELL_START, is_answer, nbgrader_field
 from autograder.intake.reading import read_notebook
 
 # The packed line stands apart, so that no traceback quotes it.
@@ -53,7 +53,7 @@ def released(assignment: str, course: Path) -> NotebookNode:
         if cell.cell_type != "code":
             continue
         cell.outputs, cell.execution_count = [], None
-        name = cell.metadata.get("nbgrader", {}).get("grade_id")
+        name = nbgrader_field(cell, "grade_id")
         if is_answer(cell) and cell.source.count("NotImplementedError") < regions.get(name, 1):
             raise CourseError(f"{path} has an answer in its cell {name}. {remedy}")
     return notebook
@@ -70,7 +70,7 @@ def _solution_regions(assignment: str, course: Path) -> dict[str, int]:
     except Unreadable:
         return {}
     return {
-        cell["metadata"]["nbgrader"].get("grade_id"): max(1, cell["source"].count("BEGIN SOLUTION"))
+        nbgrader_field(cell, "grade_id"): max(1, cell["source"].count("BEGIN SOLUTION"))
         for cell in filter(is_answer, cells)
     }
 

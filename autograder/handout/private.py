@@ -8,14 +8,13 @@ from pathlib import Path
 
 from autograder.course import editions, layout, settings
 from autograder.errors import Unreadable
-from autograder.intake.cells import is_answer
+from autograder.intake.cells import SOLUTION_REGION, is_answer
 from autograder.intake.reading import parse_script, read_notebook
 
 # Shorter code turns up anywhere by chance.
 _MIN_CHARS = 37
 _MIN_SEED_DIGITS = 8
 _GRADER_LINES = 3
-_REGION = re.compile(r"### BEGIN SOLUTION(.*?)### END SOLUTION", re.DOTALL)
 
 
 def squeeze(text: str) -> str:
@@ -46,8 +45,8 @@ def private_texts(course: Path, solved: Mapping[str, str] | None = None) -> dict
                 texts |= dict.fromkeys(pieces, f"an answer ({path.stem})")
                 # A solved answer may share a line with a later one, but may not hold all of it.
                 if solved and path.stem > max(solved):
-                    whole = map(squeeze, _REGION.findall(source) if is_code else [source])
-                    never |= {w: texts[w] for w in whole if w in texts}
+                    whole = SOLUTION_REGION.findall(source) if is_code else [source]
+                    never |= {w: texts[w] for w in map(squeeze, whole) if w in texts}
     seed = str(settings.seed_of(course))
     if len(seed) >= _MIN_SEED_DIGITS:
         never[seed] = "the course's seed"
@@ -67,7 +66,7 @@ def _sources(folder: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _answers(source: str) -> Iterator[str]:
-    return _lines(_REGION.findall(source))
+    return _lines(SOLUTION_REGION.findall(source))
 
 
 def _lines(pieces: Iterable[str]) -> Iterator[str]:

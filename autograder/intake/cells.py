@@ -10,6 +10,9 @@ REVEALING_TAG = "reveals-answer"  # an experiment whose outputs the site leaves 
 KIT_CELL_START = "#@title Set up student_kit"  # in a single-file notebook for Colab
 CHECK_ID_PREFIX = "check_"  # the test cell of exercise NAME has the grade_id check_NAME
 
+SOLUTION_REGION = re.compile("### BEGIN SOLUTION(.*?)### END SOLUTION", re.DOTALL)
+_MARKER = re.compile(r"^[ \t]*### (?:BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
+
 # Definitions are found by patterns, since a student's text need not be valid Python.
 _STUB = re.compile(r"^[ \t]*raise NotImplementedError[ \t]*(\(\))?[ \t]*$", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:class|def)[ \t]+(\w+).*(?:\n(?![^\s#)]).*)*", re.MULTILINE)
@@ -41,6 +44,11 @@ def is_experiment(cell: Cell) -> bool:
 
 def carries_the_kit(cell: Cell) -> bool:
     return bool(cell["source"].lstrip().startswith(KIT_CELL_START))
+
+
+def without_markers(source: str) -> str:
+    """Drop the lines around each solution region, and keep the answer between them."""
+    return _MARKER.sub("", source)
 
 
 def stubs_by_name(source: str) -> dict[str, int]:

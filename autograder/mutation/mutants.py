@@ -1,14 +1,13 @@
 """Makes the mutants of an answer: one slip each, inside its solution regions."""
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from autograder.grading.rubric import solution_lines
 from autograder.worker.editing.slips import slips
 
-_REGION = re.compile(r"### BEGIN SOLUTION.*?### END SOLUTION", re.S)
 _QUOTED_CHARS = 60
 # Changing an error's text or a type annotation would not change behaviour.
 _LEFT_ALONE = {(ast.Raise, "exc"), (ast.AnnAssign, "annotation"), (ast.FunctionDef, "returns")}
@@ -26,17 +25,13 @@ class Mutant:
 
 def mutants(source: str) -> list[Mutant]:
     """`source` is a class or a function. Slips that give the same code count once."""
-    regions = [
-        range(source.count("\n", 0, found.start()) + 1, source.count("\n", 0, found.end()) + 1)
-        for found in _REGION.finditer(source)
-    ]
-    tree = ast.parse(source)
+    tree, written = ast.parse(source), solution_lines(source)
     made, seen, times = [], {ast.unparse(tree)}, Counter[str]()
     for path, parent, field in _places(tree, []):
         children = getattr(parent, field)
         nodes = children if isinstance(children, list) else [children]
         for node in nodes:
-            if not any(getattr(node, "lineno", 0) in region for region in regions):
+            if getattr(node, "lineno", 0) not in written:
                 continue
             for wrong in slips(node):
                 changed = [wrong if other is node else other for other in nodes]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autograder.course import layout
 from autograder.grading.mistake import Mistake
-from autograder.intake.cells import is_answer, is_code_answer
+from autograder.intake.cells import is_answer, is_code_answer, without_markers
 from autograder.intake.reading import read_notebook
 
 _WRITTEN_ANSWER = "This submission is synthetic, so there is no written answer to mark."
@@ -18,16 +18,12 @@ def solved_notebook(assignment: str, mistakes: Sequence[Mistake] = ()) -> str:
     sources = list(answers.values())
     for mistake in mistakes:
         sources = mistake.apply(sources)
-    answers = dict(zip(answers, map(_without_markers, sources), strict=True))
+    answers = dict(zip(answers, (without_markers(s).rstrip() for s in sources), strict=True))
 
     notebook = json.loads(layout.student_notebook(assignment).read_bytes())
     for cell in filter(is_answer, notebook["cells"]):
         cell["source"] = answers.get(cell["id"], _WRITTEN_ANSWER)
     return json.dumps(notebook, indent=1)
-
-
-def _without_markers(source: str) -> str:
-    return "\n".join(line for line in source.split("\n") if not line.endswith(" SOLUTION"))
 
 
 def hand_in(course: Path, student: str, assignment: str, notebook: str) -> Path:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from autograder.classroom.questions import split_rubric
 from autograder.course import layout
-from autograder.intake.cells import is_experiment
+from autograder.intake.cells import is_answer, is_experiment
 from autograder.intake.reading import read_notebook
 
 _SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z])")
@@ -33,7 +33,7 @@ def with_writing(notebook: str, assignment: str, student: int) -> str:
     models = {cell["id"]: cell["source"] for cell in solution}
     work, draw = json.loads(notebook), random.Random(f"{assignment} {student}")
     for cell in work["cells"]:
-        if cell["cell_type"] == "markdown" and cell["metadata"].get("nbgrader", {}).get("solution"):
+        if cell["cell_type"] == "markdown" and is_answer(cell):
             cell["source"] = _answer(models[cell["id"]], draw)
     for at, cell in enumerate(filter(is_experiment, work["cells"])):
         data = {"image/png": _plot((2 * student + at) % _PLOTS)}
