@@ -12,7 +12,7 @@ from autograder.course.folder import course_at
 from autograder.errors import CourseError
 from autograder.files.replacing import replace_file
 from autograder.handout import executed, leaks, notebooks
-from autograder.handout.folder import MANIFEST
+from autograder.handout.folder import reaching_students
 from autograder.intake.cells import is_answer, nbgrader_field
 
 _BANNER = (
@@ -30,12 +30,10 @@ def check_folder(assignments: Sequence[str], folder: Path, course: Path) -> None
     """Nothing is ever overwritten, and no solution lands where a handout is made from."""
     if folder.exists() and not folder.is_dir():
         raise CourseError(f"{folder} is a file; name a folder")
-    released = {(course / name).resolve() for name in (layout.ASSIGNMENTS, layout.SOLUTIONS)}
-    for place in (folder.resolve(), *folder.resolve().parents):
-        if place in released or (place / MANIFEST).exists():
-            raise CourseError(
-                f"students get what is in {place} before the deadline; name a folder outside it"
-            )
+    if place := reaching_students(folder, [course / layout.ASSIGNMENTS, course / layout.SOLUTIONS]):
+        raise CourseError(
+            f"students get what is in {place} before the deadline; name a folder outside it"
+        )
     for name in assignments:
         if target(name, folder).exists():
             raise CourseError(f"{target(name, folder)} exists; delete it, or name another folder")

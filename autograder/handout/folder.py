@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,6 +42,13 @@ def write(
     for name, data in (*files.items(), (MANIFEST, manifest.encode())):
         replace_file(folder / name, data)
     return gone
+
+
+def reaching_students(folder: Path, published: Iterable[Path]) -> Path | None:
+    """Return the handout or the `published` folder that this folder lies in, if there is one."""
+    places, inner = {place.resolve() for place in published}, folder.resolve()
+    around = (inner, *inner.parents)
+    return next((place for place in around if place in places or (place / MANIFEST).exists()), None)
 
 
 def _digest(data: bytes) -> str:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import nh3
 
+from autograder.intake.reading import PYTHON_METADATA
+
 _NOTICE = """\
 # This is your feedback. Do not save it over your work, and do not run this cell.
 # To see the layout and the equations in JupyterLab, use the command "Trust Notebook".
@@ -30,8 +32,7 @@ def _notebook(page: Path) -> bytes:
         "metadata": {},
         "outputs": [output],
     }
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    about = {"metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 4}
+    about = {"metadata": PYTHON_METADATA, "nbformat": 4, "nbformat_minor": 4}
     return json.dumps({"cells": [cell], **about}).encode()
 
 

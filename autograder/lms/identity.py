@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from autograder.errors import CourseError
+from autograder.lms.table import squash
 
 
 def plain_id(text: str) -> str:
@@ -36,6 +37,12 @@ def name_key(name: str) -> str:
     words = re.split(r"[\s,_]+", unicodedata.normalize("NFKC", name).casefold())
     bare = ("".join(c for c in word if unicodedata.category(c)[0] in "LMN") for word in words)
     return " ".join(sorted(filter(None, bare)))
+
+
+def is_named_in(label: str, name: str) -> bool:
+    """In a folder's name from Moodle, a group's name or a username may come first."""
+    is_last = squash(label).endswith(squash(name))
+    return bool(squash(name)) and (is_last or name_key(label) == name_key(name))
 
 
 def introduce(student: str, name: str) -> str:

@@ -52,6 +52,10 @@ class Sheet:
     def name(self, row: Row) -> str:
         return " ".join(row[column] for column in self.name_columns)
 
+    def other_columns(self) -> set[int]:
+        """Those that hold neither a name nor an id."""
+        return set(range(len(self.table.header.cells))) - {*self.name_columns, *self.id_columns}
+
     def column(self, index: int) -> Column:
         """Describe any column, for an instructor who names one that we would not have chosen."""
         other = Column(index, self.table.header[index], "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from autograder.lms.enrolment.class_list import people_in
 from autograder.lms.enrolment.enrolling import recognise
-from autograder.lms.identity import check_id, id_key, loose_id_key, name_key
+from autograder.lms.identity import check_id, id_key, is_named_in, loose_id_key, name_key
 from autograder.lms.import_log import Entry
 from autograder.lms.naming import System
 from autograder.lms.people import People
@@ -122,7 +122,7 @@ def _moodle_doubts(sheet: Sheet, students: dict[str, Entry], numbered: _Index) -
     entries = {s: e for s, e in students.items() if e.system is sheet.system is System.MOODLE}
     is_anonymous = len(entries) > 1 and len({entry.name for entry in entries.values()}) == 1
     # The title of the column of groups is translated, so look in every column that could be it.
-    others = set(range(len(sheet.table.header.cells))) - {*sheet.name_columns, *sheet.id_columns}
+    others = sheet.other_columns()
     groups = _Index(((row[at], row) for row in sheet.students for at in others), name_key)
     doubts = {}
     for student, entry in entries.items():
@@ -142,6 +142,4 @@ def has_groups(sheet: Sheet, students: dict[str, Entry]) -> bool:
 def _has_name_of(entry: Entry, sheet: Sheet, row: Row) -> bool:
     if squash(entry.name + entry.download_id) == squash(row[sheet.download_id_column or 0]):
         return True  # "Participant 7", where marking is anonymous
-    name = sheet.name(row)
-    is_last = squash(entry.name).endswith(squash(name))  # a group or a username may come first
-    return bool(squash(name)) and (is_last or name_key(entry.name) == name_key(name))
+    return is_named_in(entry.name, sheet.name(row))

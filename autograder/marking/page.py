@@ -15,7 +15,7 @@ from autograder.classroom.prose import to_html
 from autograder.classroom.questions import Question
 from autograder.classroom.written import Written
 from autograder.errors import CourseError
-from autograder.handout.folder import MANIFEST
+from autograder.handout.folder import reaching_students
 from autograder.intake.cells import Cell
 from autograder.intake.reading import text_of
 from autograder.lms.file_names import portable
@@ -60,12 +60,11 @@ def _refuse_students_places(written: Written, folder: Path) -> None:
     course, steps = written.course, written.course.directories
     names = steps.source_directory, steps.release_directory, steps.feedback_directory
     places = {(course.root / name).resolve() for name in names} - {course.root.resolve()}
-    for place in (folder.resolve(), *folder.resolve().parents):
-        if place in places or (place / MANIFEST).is_file():
-            raise CourseError(
-                f"the pages hold the model answers, and files in {place} can reach students; "
-                "name another folder"
-            )
+    if place := reaching_students(folder, places):
+        raise CourseError(
+            f"the pages hold the model answers, and files in {place} can reach students; "
+            "name another folder"
+        )
 
 
 def _in_order(pieces: list[Piece], question: Question) -> list[Piece]:

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from nbgrader.api import Gradebook
@@ -14,7 +13,8 @@ from autograder.classroom.questions import Question
 from autograder.classroom.written import Written
 from autograder.course import settings
 from autograder.errors import CourseError, Unreadable
-from autograder.intake.cells import Cell, is_experiment, nbgrader_field
+from autograder.feedback import own_work
+from autograder.intake.cells import Cell, nbgrader_field
 from autograder.term.final import Term
 
 
@@ -90,30 +90,20 @@ def _of_student(written: Written, gradebook: Gradebook, student: str, who: str) 
         cells = []
     if not cells and not written.course.submitted(student, name).is_dir():  # they have left
         return
-    places = {nbgrader_field(cell, "grade_id"): at for at, cell in enumerate(cells)}
-    outputs = [
-        output
-        for cell in cells
-        for output in cell["outputs"]
-        if is_experiment(cell) or (_is_own(cell) and "data" in output)
-    ]
+    by_id = {nbgrader_field(cell, "grade_id"): cell for cell in cells}
+    outputs = own_work.results(cells)
     work = gradebook.find_submission_notebook(name, name, student)
     grades, remarks = ({row.name: row for row in rows} for rows in (work.grades, work.comments))
     for question in written.questions:
-        if question.id not in places.keys() & grades.keys():
+        if question.id not in by_id.keys() & grades.keys():
             raise CourseError(
                 f"the autograded notebook of {student!r} is missing, damaged or out of date: "
                 f"run `rlcourse autograde {name}`"
             )
-        at = places[question.id]
-        added = [cell for cell in takewhile(_is_own, cells[at + 1 :]) if cell["source"].strip()]
+        answer = [by_id[question.id], *own_work.added_below(cells, question.id)]
         rows = grades[question.id], remarks[question.id]
         entry = written.ledger.get((student, question.id))
-        yield Piece(student, who, alias, question, [cells[at], *added], outputs, *rows, entry)
-
-
-def _is_own(cell: Cell) -> bool:
-    return str(cell["id"]).startswith("own-")
+        yield Piece(student, who, alias, question, answer, outputs, *rows, entry)
 
 
 def _alias(written: Written, student: str | None) -> str:

@@ -82,6 +82,11 @@ class Tally:
             )
 
 
+def named_mistakes(result: dict[str, Any]) -> list[str]:
+    exercises = result.get("exercises", {}).values()
+    return sorted({v["mistake"] for e in exercises for v in e["criteria"].values()} - {None})
+
+
 def _in_order(stored: dict[str, Any], names: list[str]) -> list[str]:
     """What was graded with an earlier rubric may have other names; they come last."""
     return [name for name in dict.fromkeys([*names, *stored]) if name in stored]

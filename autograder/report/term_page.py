@@ -8,6 +8,7 @@ from pathlib import Path
 from autograder.course.folder import CourseFolder
 from autograder.lms.returning import pages_of
 from autograder.report.page import link, refresh_linked, write_page
+from autograder.report.tally import named_mistakes
 from autograder.term import totals, warnings
 from autograder.term.final import Term, open_term
 from autograder.term.totals import Standing
@@ -94,10 +95,7 @@ def _recurring(term: Term, standings: list[Standing]) -> list[Recurring]:
         for name, grade in standing.grades.items():
             result = term.result(grade) or {}
             advice = {fault["mistake"]: fault["advice"] for fault in result.get("faults", ())}
-            exercises = result.get("exercises", {}).values()
-            for mistake in {v["mistake"] for e in exercises for v in e["criteria"].values()} - {
-                None
-            }:
+            for mistake in named_mistakes(result):
                 entry = found.setdefault(mistake, Recurring(mistake))
                 entry.advice = entry.advice or advice.get(mistake) or ""
                 entry.made_in[grade.student_id].append(name)

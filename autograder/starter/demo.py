@@ -16,6 +16,7 @@ from autograder.grading import catalog
 from autograder.lms.grades import write_grades
 from autograder.marking.page import write_pages
 from autograder.report.page import default_path, write_page, write_report
+from autograder.report.tally import named_mistakes
 from autograder.report.term_page import write_term_report
 from autograder.starter import new_course, synthetic
 from autograder.starter.synthetic_writing import with_writing
@@ -92,6 +93,5 @@ def _grade(folder: Path, name: str, student: str) -> Row:
     result = stored_result(folder / "autograded" / student / name / f"{name}.ipynb")
     if result is None:
         raise CourseError(f"nbgrader left no result for {student} in {folder}")
-    named = [c["mistake"] for e in result["exercises"].values() for c in e["criteria"].values()]
     score = f"{result['score']:g} / {result['max_score']:g}"
-    return Row(name, student, score, ", ".join(sorted(set(named) - {None})))
+    return Row(name, student, score, ", ".join(named_mistakes(result)))

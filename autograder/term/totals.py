@@ -79,7 +79,7 @@ def best(percents: dict[str, float], weights: dict[str, float], count: int) -> l
 
     Each round keeps what lifts the last round's mean the most (Dinkelbach's method).
     """
-    kept, mean = list(percents)[:count], 0.0
+    kept = list(percents)[:count]
     while kept:
         mean = _mean(percents, weights, kept)
         better = sorted(percents, key=lambda name: weights[name] * (mean - percents[name]))[:count]
@@ -90,9 +90,8 @@ def best(percents: dict[str, float], weights: dict[str, float], count: int) -> l
 
 
 def _mean(percents: dict[str, float], weights: dict[str, float], names: list[str]) -> float:
-    return sum(weights[name] * percents[name] for name in names) / sum(
-        map(weights.__getitem__, names)
-    )
+    whole = sum(weights[name] for name in names)
+    return sum(weights[name] * percents[name] for name in names) / whole
 
 
 def write_totals(term: Term, rows: list[Standing], path: Path) -> None:

@@ -106,7 +106,7 @@ def _is_given(cell: str) -> bool:
 def team_column(sheet: Sheet, senders: Collection[str]) -> int | None:
     """If its title is translated, it is the column that has the names on a download's folders."""
     wanted = set(map(name_key, senders)) - {""}
-    others = set(range(len(sheet.table.header.cells))) - {*sheet.name_columns, *sheet.id_columns}
+    others = sheet.other_columns()
     shared = {at: len(wanted & {name_key(row[at]) for row in sheet.students}) for at in others}
     likely = [at for at in sorted(shared, key=lambda at: -shared[at]) if shared[at]]
     return next(iter(sheet.table.columns(*_TEAMS) or likely), None)

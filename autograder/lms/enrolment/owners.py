@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from autograder.lms.identity import name_key
+from autograder.lms.identity import is_named_in, name_key
 from autograder.lms.import_log import Entry
 from autograder.lms.naming import System
 from autograder.lms.people import CANVAS, USERNAME, Facts, People, Person
@@ -72,7 +72,7 @@ class Ownership:
                 return people.with_id(ids) or people.resembling(entry.name, ids) or named_alike
             case System.MOODLE:
                 person = self._numbered.get(own)
-                # A group's name or a username may come first; "Participant" hides the name.
+                # "Participant" hides the name.
                 is_hidden = not name and len(entry.name.split()) == 1
                 if person and (is_hidden or _is_named_in(entry.name, person)):
                     return [person]
@@ -85,7 +85,4 @@ class Ownership:
 
 
 def _is_named_in(label: str, person: Person) -> bool:
-    return not person.names or any(
-        squash(label).endswith(squash(name)) or name_key(label) == name_key(name)
-        for name in person.names
-    )
+    return not person.names or any(is_named_in(label, name) for name in person.names)
