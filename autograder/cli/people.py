@@ -140,8 +140,7 @@ def _change(
             made = adjusting.adjustment(term, name, who, kind, value, reason, by)
     write_adjustments(course.root, [*term.adjustments, made])
     say(f"Recorded as number {len(term.adjustments) + 1}: {made.effect}.")
-    after = open_term(course, name)
-    theirs = [grade for grade in after.grades(name) if after.is_about(made, grade)]
+    theirs = open_term(course, name).grades_changed_by(made)
     for grade in theirs:
         say(f"  {grade.who}: {before[grade.student_id]} -> {grade.shown} of {grade.max_score:g}")
     for warning in warnings.above_full_marks(theirs):
@@ -159,11 +158,9 @@ def _list(course: "CourseFolder", name: str | None, who: str | None) -> None:
         term = Term(course, gradebook)
         student, counting, lines = who and term.identify(who), in_force(term.adjustments), []
         for number, each in enumerate(term.adjustments, 1):
-            theirs = [g for g in term.seating(each.assignment).grades if term.is_about(each, g)]
-            if name in (None, each.assignment) and student in (
-                None,
-                *(g.student_id for g in theirs),
-            ):
+            theirs = term.grades_changed_by(each)
+            ids = {each.student, *(grade.student_id for grade in theirs)}
+            if name in (None, each.assignment) and (not student or student in ids):
                 whose = ", ".join(grade.who for grade in theirs) or each.student or each.work
                 gone = " (taken back)" * (each.kind != "undo" and number not in counting)
                 said = f"{each.effect}{gone}, by {each.by} on {each.at[:10]}: {each.reason}"

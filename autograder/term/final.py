@@ -80,14 +80,18 @@ class Term:
         return folders_of(self.course, grade.work, grade.assignment).digest_of_work()
 
     def adjustments_of(self, grade: Grade) -> dict[int, Adjustment]:
-        return {n: each for n, each in self._in_force.items() if self.is_about(each, grade)}
+        return {n: each for n, each in self._in_force.items() if self._is_about(each, grade)}
 
-    def is_about(self, adjustment: Adjustment, grade: Grade) -> bool:
-        if adjustment.assignment != grade.assignment or adjustment.student:
-            return (adjustment.assignment, adjustment.student) == (
-                grade.assignment,
-                grade.student_id,
-            )
+    def grades_changed_by(self, adjustment: Adjustment) -> list[Grade]:
+        """The record keeps an adjustment of an assignment that has since been removed."""
+        grades = self.grades(adjustment.assignment) if adjustment.assignment in self._known else []
+        return [grade for grade in grades if self._is_about(adjustment, grade)]
+
+    def _is_about(self, adjustment: Adjustment, grade: Grade) -> bool:
+        if adjustment.assignment != grade.assignment:
+            return False
+        if adjustment.student:
+            return adjustment.student == grade.student_id
         work = adjustment.work
         return self.seating(grade.assignment).set_aside.get(work, work) == grade.work
 
@@ -175,4 +179,6 @@ def _seated(
 ) -> Seating:
     due, log = policy.rules(name).due, read_log(course.root, name)
     scores = read_scores(course, gradebook, name, log)
-    return seat(scores, log, people, due.tzinfo if due else policy.zone)
+    assignment = gradebook.find_assignment(name)
+    absent = Grade(name, assignment.duedate, assignment.max_score, "")
+    return seat(scores, absent, log, people, due.tzinfo if due else policy.zone)

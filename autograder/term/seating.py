@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 
 from autograder.lms.enrolment.owners import Owners, Ownership
 from autograder.lms.file_names import unused
-from autograder.lms.grades import Grade, Status
+from autograder.lms.grades import Grade
 from autograder.lms.import_log import Entry
 from autograder.lms.naming import System
 from autograder.lms.people import EMAIL, People, Person
@@ -20,14 +20,17 @@ class Seating:
 
 
 def seat(
-    scores: list[Grade], log: dict[str, Entry], people: People, zone: tzinfo | None
+    scores: list[Grade], absent: Grade, log: dict[str, Entry], people: People, zone: tzinfo | None
 ) -> Seating:
-    """`scores` go by folder, as the gradebook has them. The sheet's times are in `zone`."""
-    if not people.persons or not scores:
+    """`scores` go by folder, as the gradebook has them. A person without work gets `absent`.
+
+    The sheet's times are in `zone`.
+    """
+    if not people.persons:
         return Seating(scores)
     works = {score.student_id: score for score in scores if score.work}
     entries = {w: log.get(w) or Entry(System.PLAIN, w, works[w].name) for w in works}
-    ownership = Ownership(people, scores[0].assignment)
+    ownership = Ownership(people, absent.assignment)
     owners, seating = ownership.of(entries), Seating()
     rivals: dict[tuple[Person, ...], list[str]] = defaultdict(list)
     for work in works:
@@ -47,10 +50,6 @@ def seat(
         latest = max(folders, key=order.__getitem__)
         seating.set_aside |= {work: latest for work in folders if work != latest}
         counted |= dict.fromkeys(persons, works[latest])
-    first = scores[0]
-    absent = Grade(
-        first.assignment, first.duedate, first.max_score, "", status=Status.NOT_SUBMITTED
-    )
     for person in people.persons:
         if person in counted or not person.has_left:
             named = replace(counted.get(person, absent), student_id=person.id, first_name=None)

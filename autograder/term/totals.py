@@ -40,8 +40,8 @@ def standings(term: Term) -> list[Standing]:
     for name in term.assignments:
         for grade in term.grades(name):
             by_student[grade.student_id][name] = grade
-    # Without a due date, work is missing once the class has been graded.
-    graded = {n for n in term.assignments if any(g.raw_score is not None for g in term.grades(n))}
+    # Without a due date, work is missing once the class has been graded. An adjustment is not that.
+    graded = {n for n in term.assignments if any(g.cells for g in term.grades(n))}
     return [_standing(term, by_student[s], graded) for s in sorted(by_student.keys() - left)]
 
 

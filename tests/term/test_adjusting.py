@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from commands import feedback_text
-from downloads import rlcourse
+from downloads import gradebook, rlcourse
 from submissions import notebook
 from terms import DUES, LATE, enrol, export, policy, score, scores, term_course
 
@@ -37,6 +37,13 @@ def test_a_score_can_be_given_without_work_and_taken_back():
     record = " ".join(rlcourse("adjust").split())
     assert "score set to 7 (taken back), by me on" in record
     assert "takes back number 1" in record
+
+
+def test_the_record_is_still_listed_after_its_assignment_is_removed():
+    adjust("cy", "--score", 7, name="c")
+    with gradebook() as book:
+        book.remove_assignment("c")
+    assert "1. c, cy: score set to 7" in rlcourse("adjust")
 
 
 def test_more_than_full_marks_is_never_exported_without_a_word():

@@ -88,6 +88,20 @@ def test_the_total_counts_missing_work_as_0_and_leaves_out_what_is_excused_or_dr
     assert column("missing")["dee"] == "a b c"
 
 
+def test_one_students_score_for_later_work_makes_nobody_miss_that_work():
+    enrol("id\nann\nbob\n")
+    score("a", "ann", 8)
+    score("a", "bob", 8)
+    rlcourse("adjust", "c", "ann", "--score", 5, "--reason", "From last year.")
+    assert column("total_percent") == {"ann": "75.0", "bob": "100.0"}
+
+
+def test_the_roster_counts_before_anyone_has_handed_in():
+    enrol("id\nann\nbob\n")
+    rlcourse("adjust", "a", "ann", "--score", 5, "--reason", "From last year.")
+    assert scores("a") == {"ann": 5, "bob": None}
+
+
 def test_work_that_is_not_graded_leaves_the_total_empty():
     score("a", "ann", 8)
     Path("submitted", "ann", "b").mkdir(parents=True)
