@@ -51,8 +51,9 @@ def build(course: Path, name: str, visibility: Visibility, target: Path) -> None
         catalog.load(name, course)  # to report an error now, not on Gradescope
     if not layout.student_notebook(name, course).is_file():
         raise CourseError(f"{name} is not released here: run `nbgrader generate_assignment {name}`")
-    options = Options.of_course(course)  # only its limits: the container has no GPU
-    chosen = {"assignment": name, "visibility": visibility, "settings": asdict(options.limits)}
+    options = Options.of_course(course)  # the other settings are about this machine
+    carried = asdict(options.limits) | {"line_search": options.line_search}
+    chosen = {"assignment": name, "visibility": visibility, "settings": carried}
     texts = {
         "setup.sh": _SETUP.format(python="{}.{}".format(*sys.version_info)),
         "run_autograder": _RUN,

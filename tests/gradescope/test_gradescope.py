@@ -31,7 +31,7 @@ def root(tmp_path, monkeypatch):
     cell(handout, "check_ring_add")["metadata"]["nbgrader"]["points"] = 5
     released.write_text(json.dumps(handout))
     settings.write_new(course)
-    (course / layout.CONFIG).write_text("c.Graders.time_limit = 30")
+    (course / layout.CONFIG).write_text("c.Graders.time_limit = 30\nc.Graders.line_search = 'off'")
     monkeypatch.chdir(course)
     assert "Warning" not in rlcourse("gradescope", NAME)
 
@@ -122,7 +122,8 @@ def test_grade_and_gradescope_give_the_code_the_handed_out_files_only(tmp_path, 
 
 def test_the_archive_has_the_courses_seed_and_this_machines_versions(root):
     assert settings.seed_of(root / "source" / "course") == settings.seed_of(Path.cwd())
-    assert json.loads((root / "source/choices.json").read_bytes())["settings"]["time_limit"] == 30
+    chosen = json.loads((root / "source/choices.json").read_bytes())["settings"]
+    assert (chosen["time_limit"], chosen["line_search"]) == (30, "off")
     pins = (root / "source" / "requirements.txt").read_text().split()
     assert f"numpy=={metadata.version('numpy')}" in pins and "+" not in "".join(pins)
     subprocess.run(["bash", "-n", root / "source" / "setup.sh"], check=True)
