@@ -11,7 +11,7 @@ import typer
 
 from autograder.cli.arguments import Assignments, DeviceOption, course_or_kit
 from autograder.cli.console import err, out, progress_bar
-from autograder.course import layout, settings
+from autograder.course import editions, layout, settings
 from autograder.course.settings import Options
 from autograder.errors import CourseError
 
@@ -89,7 +89,8 @@ def mutate(
             listed = reasons.read(name, course)
             with Grader.with_options(name, options) as grader:
                 chosen = [m for m in mutants_of(grader.assignment, sample) if only in m.name]
-                existing = {mutant.name for mutant in mutants_of(grader.assignment)}
+                latest = catalog.load(name, course, editions.LATEST)  # the list is for all editions
+                existing = {mutant.name for mutant in mutants_of(latest)}
                 for stale in sorted(listed.keys() - existing):
                     err.print(f"Warning: {name} has no such mutant as the listed {stale}")
                 trial = Trial(grader, course)

@@ -182,7 +182,9 @@ def test_a_notebook_keeps_its_edition_however_it_was_saved(course, encoding, pad
 
 @pytest.mark.slow
 def test_mutants_of_a_first_edition_meet_its_own_self_check(course):
-    assert "| 03_per | 1 |" in rlcourse(course, "mutate", "03_per", "--sample", 1)
+    rlcourse(course, "build", "03_per")
+    shown = rlcourse(course, "mutate", "03_per", "--sample", 1)
+    assert "| 03_per | 1 |" in shown and "Warning" not in shown
 
 
 @pytest.mark.slow
