@@ -13,6 +13,7 @@ from autograder.course import editions
 from autograder.errors import CourseError
 from autograder.grading.draw import Draw
 from autograder.grading.mistake import Mistake
+from autograder.intake.cells import SOLUTION_REGION, without_markers
 from student_kit.checks.case import Case
 from student_kit.checks.render import criterion_text
 from student_kit.checks.verdict import CriterionVerdict
@@ -24,13 +25,12 @@ PytestTest: TypeAlias = Callable[[dict[str, CriterionVerdict]], None]
 RENAMED = {"snapshot": "numpy_copy"}
 
 _source = functools.cache(inspect.getsource)
-_SOLUTION = re.compile("### BEGIN SOLUTION.*?### END SOLUTION", re.DOTALL)
-_MARKER = re.compile(r" *### (?:BEGIN|END) SOLUTION\n")
 
 
 def solution_lines(source: str) -> set[int]:
     """Return the numbers of the lines that the student writes, with the markers around them."""
-    spans = ([source.count("\n", 0, at) for at in m.span()] for m in _SOLUTION.finditer(source))
+    regions = SOLUTION_REGION.finditer(source)
+    spans = ([source.count("\n", 0, at) for at in region.span()] for region in regions)
     return {line + 1 for begin, end in spans for line in range(begin, end + 1)}
 
 
@@ -180,10 +180,9 @@ class Assignment:
 
     def in_edition(self, edition: int) -> "Assignment":
         """Return it with the exercises and the points of that edition of its lesson."""
-        points, added = editions.first_points(self.name), editions.ADDED.get(self.name)
-        if edition != editions.FIRST or not points:
+        if edition != editions.FIRST or self.name not in editions.POINTS:
             return self
-        later = [exercise for exercise in self.exercises if exercise.name == added]
+        later = [e for e in self.exercises if e.name == editions.ADDED.get(self.name)]
         gone = {criterion.name for exercise in later for criterion in exercise.criteria}
         first = Assignment(
             self.name,
@@ -192,10 +191,8 @@ class Assignment:
             [*self.supporting, *(exercise.reference for exercise in later)],
             provided=frozenset(exercise.reference.__name__ for exercise in later),
         )
-        for e in self.exercises:
-            if e.name != added:
-                criteria = [replace(c, points=points.get(c.name, c.points)) for c in e.criteria]
-                first.exercises.append(replace(e, assignment=first, criteria=criteria))
+        kept = editions.in_first(self.exercises, self.name)
+        first.exercises = [replace(exercise, assignment=first) for exercise in kept]
         return first
 
     def with_present_names(self, code: str) -> str:
@@ -213,7 +210,7 @@ class Assignment:
     @property
     def sources(self) -> dict[str, str]:
         sources = {name: _source(symbol) for name, symbol in self.symbols.items()}
-        return sources | {name: _MARKER.sub("", sources[name]) for name in self.provided}
+        return sources | {name: without_markers(sources[name]) for name in self.provided}
 
     @property
     def graded(self) -> list[Exercise]:

@@ -1,7 +1,6 @@
 """Reads notebooks and scripts, however they were saved."""
 
 import io
-import json
 import tokenize
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from autograder.course import editions
-from autograder.errors import Unreadable
-from autograder.files.text import decode, printable
+from autograder.errors import CourseError, Unreadable
+from autograder.files.text import PADDING, decode, parse_json
 from autograder.intake.cells import Cell
+from student_kit.checks.wording import printable
 
 NOTEBOOK_FORMAT = 1  # of our entry in a notebook's metadata
 PYTHON_METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python"},
 }
-_PADDING = "\x00\x1a \t\r\n"  # old transfer programs append the first two
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _unless_empty(text: str) -> str:
-    if not text.strip(_PADDING):
+    if not text.strip(PADDING):
         raise Unreadable("the file is empty")
     return text
 
@@ -55,7 +54,7 @@ def parse_script(raw: bytes) -> str:
 
 
 def looks_like_json(raw: bytes) -> bool:
-    return decode(raw).text.lstrip(_PADDING).startswith("{")
+    return decode(raw).text.lstrip(PADDING).startswith("{")
 
 
 def parse_notebook(raw: bytes) -> Notebook:
@@ -63,7 +62,7 @@ def parse_notebook(raw: bytes) -> Notebook:
     shown = encoding.upper().replace("_", "-").replace("CP", "Windows-")
     notes = [] if shown == "UTF-8" else [f"The file was read as {shown}."]
     try:
-        data = json.loads(_unless_empty(text).strip(_PADDING), strict=False)
+        data = parse_json(_unless_empty(text))
     except (ValueError, RecursionError) as error:
         if "\n<<<<<<< " in text:
             raise Unreadable("the notebook has an unresolved merge conflict") from error
@@ -116,3 +115,19 @@ def _tidy(cell: Cell, old: bool) -> Cell:
 
 def read_notebook(path: Path) -> Notebook:
     return parse_notebook(read_bytes(path))
+
+
+def read_course_notebook(path: Path) -> Notebook:
+    """A fault in one of the course's own notebooks is no student's, and names the file."""
+    try:
+        return read_notebook(path)
+    except Unreadable as error:
+        raise CourseError(f"{path}: {error}") from error
+
+
+def read_text(path: Path) -> str:
+    """Read a text that a person edits. Their editor's encoding and line ends make no difference."""
+    try:
+        return text_of(decode(path.read_bytes()).text)
+    except OSError as error:
+        raise CourseError(f"cannot read {path}: {error.strerror}") from error
