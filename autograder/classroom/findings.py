@@ -29,8 +29,7 @@ def findings_of(result: Result) -> dict[str, Any]:
 
 
 def _fault(fault: Fault, exercise_of: dict[str, str]) -> dict[str, Any]:
-    shown, location = fault.shown, fault.shown.location
-    named = next((criterion for criterion in fault.criteria if criterion.mistake), shown)
+    shown, named, location = fault.shown, fault.named, fault.shown.location
     assert shown.evidence
     also = [
         {

@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 from autograder.course import layout
 from autograder.course.folder import CourseFolder
-from autograder.errors import CourseError, Unreadable
-from autograder.files.text import decode
 from autograder.intake.cells import Cell, is_answer, nbgrader_field
-from autograder.intake.reading import read_bytes, read_notebook, text_of
+from autograder.intake.reading import (
+    read_course_notebook,
+    read_text,
+)
 
 _RUBRIC = re.compile(r"^\*\*Rubric[.:]?\*\*[.:]?", re.M)
 _BULLET = re.compile(r"^[-*+] +(.*(?:\n(?![-*+] )[ \t]*\S.*)*)\n?", re.M)
@@ -38,15 +38,17 @@ class Question:
 def questions(course: CourseFolder, assignment: str) -> list[Question]:
     """Prompts and points are as released. A changed rubric counts at once, without a build."""
     release, source = course.directories.release_directory, course.directories.source_directory
-    released = _cells(course.root / release / assignment / f"{assignment}.ipynb")
+    released = read_course_notebook(
+        course.root / release / assignment / f"{assignment}.ipynb"
+    ).cells
     folder = course.root / source / assignment
     solution = folder / f"{assignment}.ipynb"
     models = {
         nbgrader_field(cell, "grade_id"): cell["source"]
-        for cell in (_cells(solution) if solution.is_file() else [])
+        for cell in (read_course_notebook(solution).cells if solution.is_file() else [])
     }
     if (path := folder / layout.WRITTEN_ANSWERS).is_file():
-        models |= sections(text_of(decode(read_bytes(path)).text))
+        models |= sections(read_text(path))
     found = []
     for before, cell in zip([None, *released], released, strict=False):
         if cell["cell_type"] == "markdown" and is_answer(cell) and nbgrader_field(cell, "grade"):
@@ -71,13 +73,6 @@ def split_rubric(section: str) -> tuple[str, str, tuple[Item, ...]]:
     if len({item.text for item in items}) < len(bullets):  # a tick finds its item by the text
         return model, rubric.strip(), ()
     return model, _BULLET.sub("", rubric).strip(), items
-
-
-def _cells(notebook: Path) -> list[Cell]:
-    try:
-        return read_notebook(notebook).cells
-    except Unreadable as error:
-        raise CourseError(f"{notebook}: {error}") from error
 
 
 def _prompt(cell: Cell | None) -> str:

@@ -22,6 +22,7 @@ from autograder.errors import CourseError, Unreadable
 from autograder.feedback import own_work, stored
 from autograder.feedback.scores import parts_of
 from autograder.feedback.sections import lesson_sections
+from autograder.files.replacing import remove_file, replace_file
 from autograder.grading.outline import outline
 from autograder.intake.reading import text_of
 from autograder.lms.grades import Grade, Status
@@ -85,8 +86,7 @@ class Pages:
             shown[folder / grades[0].shared_page] = _as_team(grades)
         for path in {*folder.glob(f"{self._name}.html"), *folder.glob(f"{MEMBERS}/*.html")}:
             if path not in shown:
-                path.chmod(0o600)
-                path.unlink()
+                remove_file(path)
         about = self._about(student) if shown else {}
         for path, whose in shown.items():
             page = (
@@ -95,10 +95,7 @@ class Pages:
                 .encode(errors="replace")
             )
             if not path.is_file() or path.read_bytes() != page:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                if path.exists():
-                    path.chmod(0o600)  # the course may keep its pages read-only
-                path.write_bytes(page)
+                replace_file(path, page)
 
     def _about(self, student: str) -> dict[str, Any]:
         name = self._name

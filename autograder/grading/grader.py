@@ -207,7 +207,6 @@ class Grader:
         return suspected(result, signs)
 
     def _lost_points_in(self, test_cells: dict[str, TestCellOutcome]) -> bool:
-        """A cluster's machine lacks the course's notebook, so any partial credit counts there."""
         points = {
             nbgrader_field(cell, "grade_id"): nbgrader_field(cell, "points")
             for cell in filter(is_test, self.handout.cells)

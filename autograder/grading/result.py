@@ -120,7 +120,7 @@ def _slip(fault: Fault) -> str:
     location = fault.shown.location
     if location and location.is_proven and len(location.places) == 1:
         return f"A fault on one line of {location.function}"
-    return f"The mistake {fault.shown.mistake}" if fault.shown.mistake else ""
+    return f"The mistake {fault.named.mistake}" if fault.named.mistake else ""
 
 
 def _total(scores: Iterable[float]) -> float:
@@ -154,8 +154,7 @@ def ungraded(error: Exception, max_score: float, gpu: "GpuKind") -> Result:
 
 
 def _fault_json(fault: Fault) -> dict[str, Any]:
-    shown, location = fault.shown, fault.shown.location
-    named = next((criterion for criterion in fault.criteria if criterion.mistake), shown)
+    shown, named, location = fault.shown, fault.named, fault.shown.location
     places = location.places if location else ()
     assert shown.evidence
     return {

@@ -1,6 +1,5 @@
 """Recognises a download, and sorts its files into each student's latest attempt."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from autograder.files.archives import Member
 from autograder.intake.unpacking import Unpacker, work_ending
 from autograder.lms.archive import MAX_FILE_BYTES, Files
 from autograder.lms.canvas_files import preference
-from autograder.lms.naming import READERS, Label, Labelled, System
+from autograder.lms.naming import READERS, Label, Labelled, System, shared_start
 
 
 @dataclass
@@ -125,7 +124,7 @@ def _is_work(member: Member) -> bool:
 def _recognise(
     members: list[Member], assignment: str, wanted: System | None
 ) -> tuple[System, list[tuple[Member, Label]]]:
-    wrappers = len(os.path.commonprefix([member.parts[:-1] for member in members]))  # noqa: RUF071
+    wrappers = len(shared_start([member.parts[:-1] for member in members]))
     readings = [
         (system, list(read(members, depth)))
         for system, read in READERS.items()

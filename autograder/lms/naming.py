@@ -1,8 +1,8 @@
 """The systems, and how each says in a file's name whose it is. docs/lms.md gives the sources."""
 
-import os
+import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -51,6 +51,13 @@ _BRIGHTSPACE = re.compile(
     r"(?P<who>(?P<id>\d+)-\d+ - (?P<name>.+?) - (?P<date>(?:(?! - ).)*\d{4}(?:(?! - ).)*))"
     r"(?: - (?P<file>.+))?"
 )
+
+
+def shared_start(sequences: Sequence[Sequence[str]]) -> list[str]:
+    columns = itertools.takewhile(
+        lambda column: len(set(column)) == 1, zip(*sequences, strict=False)
+    )
+    return [column[0] for column in columns]
 
 
 def _canvas(members: list[Member], depth: int) -> Labelled:
@@ -105,7 +112,7 @@ def _blackboard(members: list[Member], depth: int) -> Labelled:
         if not found["file"] and (receipt := _read_receipt(member, found["stem"]))
     }
     titles = {stem.removesuffix(username) for stem, (username, _) in receipts.items()}
-    common = os.path.commonprefix([found["stem"] for _, found in matches])  # noqa: RUF071
+    common = "".join(shared_start([found["stem"] for _, found in matches]))
     title = titles.pop() if len(titles) == 1 else common[: common.rfind("_") + 1]
     for member, found in matches:
         student, name = receipts.get(found["stem"], (found["stem"].removeprefix(title), ""))

@@ -19,6 +19,11 @@ class Fault:
     criteria: list[CriterionVerdict]
 
     @property
+    def named(self) -> CriterionVerdict:
+        """The criterion that has the fault's known mistake, if any has."""
+        return next((criterion for criterion in self.criteria if criterion.mistake), self.shown)
+
+    @property
     def points(self) -> float:
         return sum(criterion.points for criterion in self.criteria)
 

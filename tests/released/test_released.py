@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import typing
 from functools import reduce
 from pathlib import Path
 
@@ -79,7 +80,7 @@ def regraded(stored):
 
 def accepts(symbol, signature):
     """Whether every call that fitted the released signature still fits, with the same meaning."""
-    if not signature:
+    if not signature or typing.get_origin(symbol):  # a type alias is never called
         return True
     old = inspect.signature(eval(f"lambda {signature[1:-1]}: None")).parameters.values()
     new = dict(inspect.signature(symbol).parameters)

@@ -22,6 +22,8 @@ _SEALED = (
 )
 # Students and IPython have honest reasons to replace these.
 _OPEN_BUILTINS = ("print", "input", "open", "breakpoint", "help", "exit", "quit", "__import__")
+# These make no record. Since Python 3.14, the second holds its class's dict, to which pickle adds.
+_PYTHONS_OWN = ("__loader__", "__annotate_func__")
 _WRAPPED = ("__wrapped__", "fget", "func")  # where a decorator keeps its function
 
 
@@ -87,7 +89,7 @@ class Seal(Loader):
 
         self._tables.append(_Table(names, len(names), matters, label))
         for name, value in list(names.items()):
-            if name.isupper() or (_is_code(value) and name != "__loader__"):
+            if name.isupper() or (_is_code(value) and name not in _PYTHONS_OWN):
                 self._watch(getitem, names, name, f"{label}.{name}")
 
     def _watch(self, read: Callable[[Any, Any], Any], owner: Any, key: Any, label: str) -> None:

@@ -1,6 +1,7 @@
 """Checkpoints of real agents and buffers. The graders' criteria cover the mixin's own rules."""
 
 import os
+import pickle
 import subprocess
 import sys
 from collections import deque
@@ -156,6 +157,14 @@ def test_a_dqn_folder_in_pfrls_layout_loads(zipped, tmp_path):
     for name in ("model", "target_model", "optimizer"):
         state = getattr(theirs, name).state_dict()
         torch.save(state, tmp_path / f"{name}.pt", _use_new_zipfile_serialization=zipped)
+    try:
+        torch.load(tmp_path / "model.pt", weights_only=True)
+    except pickle.UnpicklingError:  # torch 2.16 has no safe way to read its oldest format
+        assert not zipped
+        with pytest.raises(ValueError, match=r"model\.pt") as refusal:
+            ours.load(tmp_path)
+        assert "not in the zipfile format" in str(refusal.value.__cause__)
+        return
     with pytest.raises(FileNotFoundError, match=r"memory\.pt"):
         ours.load(tmp_path)
     ours.saved_attributes = ("model", "target_model", "optimizer")
