@@ -1,7 +1,7 @@
 """The time and the peak memory of each step of a term, as the class grows. Needs Linux.
 
 `python benchmarks/class_size.py [--search] 100 1000`. Each synthetic submission differs from all
-others, and every other one has a known mistake. With --search those have the bugs in blind/ instead,
+others, and every other one has a known mistake. With --search those have the bugs in blind/,
 of which some need the search for the line.
 """
 
