@@ -61,6 +61,11 @@ class Mistake:
         )
 
 
+def forms(name: str, advice: str, *ways: tuple[list[str], dict[str, str]]) -> list[Mistake]:
+    """One idea that can go wrong in several ways, each with its costs and its edits."""
+    return [Mistake(name, advice, costs, edits) for costs, edits in ways]
+
+
 @dataclass(frozen=True)
 class _Quote:
     """A place where a source holds the very text of a piece."""

@@ -1,9 +1,10 @@
 """Known mistakes in 09_episodes."""
 
-from autograder.grading.mistake import Mistake
+from autograder.grading.mistake import Mistake, forms
 
 _OFFSETS = "torch.arange(1 - k, 1, device=t.device)"
 _PADDED = "torch.maximum(wanted, first[:, None])"
+_CROSSING = ["repeats_first_frame", "stack_wraps", "stacks_stay_in_episode"]
 _RING = "self.ring_size = self.capacity + self.k"
 _FRAMES_END = "if step.done or step.truncated:"
 _FINAL = "self.final_frames[slot] = step.next_state"
@@ -53,19 +54,12 @@ MISTAKES = [
         costs=[*_ORDER, "stacks_stay_in_episode", "whole_stacks_at_cursor"],
         edits={_OFFSETS: "torch.arange(-k, 0, device=t.device)"},
     ),
-    Mistake(
+    *forms(
         "stack_crosses_reset",
         "A stack reaches back before the first step of its episode. The agent never saw those "
         "frames together: after a reset, the first frame is repeated.",
-        costs=["repeats_first_frame", "stack_wraps", "stacks_stay_in_episode"],
-        edits={_PADDED: "wanted"},
-    ),
-    Mistake(
-        "stack_crosses_reset",
-        "A stack reaches back before the first step of its episode. The agent never saw those "
-        "frames together: after a reset, the first frame is repeated.",
-        costs=["repeats_first_frame", "stack_wraps", "stacks_stay_in_episode"],
-        edits={_PADDED: "wanted.clamp(min=0)"},
+        (_CROSSING, {_PADDED: "wanted"}),
+        (_CROSSING, {_PADDED: "wanted.clamp(min=0)"}),
     ),
     Mistake(
         "compares_slots",

@@ -1,6 +1,6 @@
 """Known mistakes in 10_token_rollouts."""
 
-from autograder.grading.mistake import Mistake
+from autograder.grading.mistake import Mistake, forms
 
 _MASK = "after_prompt & before_padding & (earlier_ends == 0)"
 _SHIFT = "predictions, targets = logits[:, :-1], tokens[:, 1:]"
@@ -10,12 +10,6 @@ _ALL_EQUAL = "own.min() == own.max()"
 _OBJECTIVE = "torch.minimum(ratio * advantage, clipped * advantage)"
 _TOKEN_LOSS = "kl_coef * penalty - objective"
 _PACKED = "return tokens, prompt_lengths, lengths"
-
-
-def _forms(name: str, advice: str, *forms: tuple[list[str], dict[str, str]]) -> list[Mistake]:
-    """One idea that can go wrong in several ways, each with its costs and its edits."""
-    return [Mistake(name, advice, costs, edits) for costs, edits in forms]
-
 
 MISTAKES = [
     # Packing
@@ -63,7 +57,7 @@ MISTAKES = [
         costs=["packs_on_gpu"],
         edits={_PACKED: "return tokens.float(), prompt_lengths, lengths"},
     ),
-    *_forms(
+    *forms(
         "packed_on_the_cpu",
         "A result is on the CPU, although the prompts are on the GPU. A new tensor is on the CPU "
         "unless you give it a device.",
@@ -99,7 +93,7 @@ MISTAKES = [
         costs=["stops_at_end_token", "shortest_completions"],
         edits={"ends.cumsum(dim=1) - ends": "ends.cumsum(dim=1)"},
     ),
-    *_forms(
+    *forms(
         "counts_after_the_end",
         "Tokens after the first end token are True. The episode was over, so they did not earn "
         "the reward.",
@@ -116,7 +110,7 @@ MISTAKES = [
             {"earlier_ends == 0": "earlier_ends < (ends * before_padding).sum(1, True).clamp(1)"},
         ),
     ),
-    *_forms(
+    *forms(
         "padding_counts",
         "After a completion that was cut, padding is True. No end token marks where such a "
         "completion stops. What does?",
@@ -174,7 +168,7 @@ MISTAKES = [
         costs=["shifts_by_one", "first_position", "temperature", "large_logits"],
         edits={"(1, 0)": "(0, 0)"},
     ),
-    *_forms(
+    *forms(
         "softmax_over_positions",
         "The softmax runs over the positions. At one position, the probabilities of the whole "
         "vocabulary must add up to 1.",
@@ -187,7 +181,7 @@ MISTAKES = [
             {_LOG_SOFTMAX: "(logits / temperature).log_softmax(dim=1)[:, :-1]"},
         ),
     ),
-    *_forms(
+    *forms(
         "not_log_probabilities",
         "The result holds logits or probabilities. It should hold the logarithms of probabilities.",
         (
@@ -199,7 +193,7 @@ MISTAKES = [
             {_LOG_SOFTMAX: "(predictions / temperature).softmax(dim=-1)"},
         ),
     ),
-    *_forms(
+    *forms(
         "temperature_misplaced",
         "The softmax does not get the logits divided by the temperature. So these are not the "
         "probabilities with which the tokens were sampled.",
@@ -241,7 +235,7 @@ MISTAKES = [
         costs=["divides_by_spread"],
         edits={"own.std()": "own.var()"},
     ),
-    *_forms(
+    *forms(
         "scale_is_ignored",
         "The result is the same with and without scale. Divide by the standard deviation only if "
         "scale is True.",
@@ -251,7 +245,7 @@ MISTAKES = [
             {_SCALED: "centred / (own.std() + 1e-4)"},
         ),
     ),
-    *_forms(
+    *forms(
         "zero_divided_by_zero",
         "A group with equal rewards gets NaN, because its standard deviation is 0. One such group "
         "makes the whole loss NaN.",
@@ -273,7 +267,7 @@ MISTAKES = [
         costs=["mean_ignores_nan"],
         edits={"values.masked_fill(~mask, 0.0)": "(values * mask)"},
     ),
-    *_forms(
+    *forms(
         "padding_in_the_count",
         "The sum is divided by a count that includes False places. Then more padding makes the "
         "mean smaller.",
@@ -290,7 +284,7 @@ MISTAKES = [
             {"counts.sum().clamp(min=1)": "mask.numel()"},
         ),
     ),
-    *_forms(
+    *forms(
         "wrong_kind_of_mean",
         "The mean is per token where it should be per sequence, or the other way round. Which one "
         "gives a long row more weight?",
@@ -308,14 +302,14 @@ MISTAKES = [
         costs=["empty_rows", "whole_loss"],
         edits={"counts.count_nonzero().clamp(min=1)": "len(counts)"},
     ),
-    *_forms(
+    *forms(
         "mean_of_nothing",
         "Where there is no True place, the mean is 0 / 0, which is NaN.",
         (["empty_rows", "whole_loss"], {"sums / counts.clamp(min=1)": "sums / counts"}),
         (["empty_rows"], {"counts.sum().clamp(min=1)": "counts.sum()"}),
     ),
     # The loss
-    *_forms(
+    *forms(
         "objective_not_negated",
         "The objective is added to the loss. An optimizer makes the loss smaller, so the model "
         "would learn the worse completions.",
@@ -357,7 +351,7 @@ MISTAKES = [
         costs=["follows_advantage", "clips_one_side", "whole_loss"],
         edits={"old_log_probs.detach()": "ref_log_probs.detach()"},
     ),
-    *_forms(
+    *forms(
         "no_minimum",
         "The objective is not the smaller of the clipped and the unclipped one. The clip should "
         "stop a gain, and never hide a loss.",
@@ -379,7 +373,7 @@ MISTAKES = [
         costs=["kl_penalty", "whole_loss"],
         edits={"d.exp() - d - 1": "(-d).exp() + d - 1"},
     ),
-    *_forms(
+    *forms(
         "penalty_against_old_model",
         "The penalty uses old_log_probs. It should measure how far the model that is being "
         "trained is from the reference model.",
