@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 from autograder.worker.editing.functions import is_read
 from autograder.worker.editing.material import Material, Value
+from autograder.worker.editing.regroupings import regroupings
 from autograder.worker.editing.slips import altered, slips
 
 Rewrite: TypeAlias = tuple[float, ast.AST | str]
@@ -41,7 +42,17 @@ _AROUND: dict[str, dict[str, float]] = {
 }
 _AROUND["tensor"] |= {f"IT.{how}()": 4.5 for how in ("cpu", "float", "long", "bool", "exp", "log")}
 _AROUND["tensor"] |= {"IT.flip(0)": 5, "IT.pin_memory()": 5, "IT + 1": 6, "IT - 1": 6}
-_AROUND["array"] |= {"IT + 1": 6, "IT - 1": 6}
+_AROUND["tensor"] |= {"IT.clone()": 3.5, "IT.sqrt()": 5, "IT.unsqueeze(-1)": 5, "IT.flip(-1)": 6}
+_AROUND["tensor"] |= {"IT.clamp(min=0)": 5, "IT.clamp(min=1)": 5, "IT.item()": 6}
+_AROUND["array"] |= {"IT + 1": 6, "IT - 1": 6, "IT.clip(0)": 6, "IT.tolist()": 6}
+_AROUND["int"] |= {"max(IT, 0)": 5, "max(IT, 1)": 5}
+_AROUND["list"] |= {"tuple(IT)": 5, "IT[0]": 5, "IT[-1]": 5, "[IT]": 6}
+_AROUND["dict"] = {"dict(IT)": 3, _COPY: 4}
+for _family in ("float", *_ARRAYS):
+    _AROUND[_family] |= {"IT ** 2": 5.5, "IT ** 0.5": 6, "IT + 1e-8": 6, "IT * 2": 7, "IT / 2": 7}
+for _family in _ARRAYS:
+    _AROUND[_family] |= {f"IT[{at}]": 6 for at in ("0", "-1", ":-1", "1:", ":, :-1", ":, 1:")}
+_AROUND["float"] |= {"int(IT)": 5, "max(IT, 0)": 6}
 # The expression's families, those of the value that joins it, and the ways to join them.
 _QUANTITIES = {"float", *_ARRAYS}
 _JOINS: list[tuple[set[str], set[str], dict[str, float]]] = [
@@ -54,7 +65,14 @@ _JOINS: list[tuple[set[str], set[str], dict[str, float]]] = [
     (_QUANTITIES, {"int"}, {"IT ** {}": 4, "IT * {}": 5, "IT / {}": 5}),
     (_QUANTITIES, {"flag"}, {"IT * (1 - {})": 2.5, "IT * {}": 4, "IT * ~{}": 4, "IT | {}": 4}),
     (_QUANTITIES, _ARRAYS, {"IT + {}": 4, "IT - {}": 4, "IT * {}": 4, "IT / {}": 5}),
-    ({"list", *_ARRAYS}, {"int"}, {"IT[:{}]": 3.5}),
+    ({"list", *_ARRAYS}, {"int"}, {"IT[:{}]": 3.5, "IT[{}]": 5}),
+    ({"float"}, _ARRAYS, {"IT ** {}": 3}),
+    (_ARRAYS, {"int"}, {"IT % {}": 4.5, "IT + {}": 5.5, "IT - {}": 5.5}),
+    (_ARRAYS, {"flag"}, {"IT & {}": 4, "IT & ~{}": 4.5, "IT[{}]": 5}),
+    ({"tensor"}, {"flag"}, {"IT.masked_fill(~{}, 0)": 4, "IT.masked_fill({}.bool(), 0)": 4.5}),
+    ({"tensor"}, {"flag"}, {"IT.masked_fill(~{}, -float('inf'))": 5}),
+    ({"tensor"}, {"tensor"}, {"IT.maximum({})": 5, "IT.minimum({})": 5}),
+    (_ARRAYS, {"dtype"}, {"IT.to({})": 4, "IT.astype({})": 4}),
 ]
 # To multiply one factor of a product, or add to one term of a sum, is to do so to the whole.
 _NEEDLESS_INSIDE: dict[type, tuple[str, ...]] = {
@@ -83,15 +101,29 @@ _CONFUSED = [
     {"chunk", "split"},
     {"view", "reshape", "transpose", "permute"},
     {"repeat", "repeat_interleave", "tile"},
+    {"floor", "ceil", "round"},
+    {"rand", "randn"},
+    {"random", "standard_normal"},
+    {"amax", "amin", "argmax"},
+    {"sqrt", "square", "abs"},
+    {"cumsum", "cumprod"},
+    {"insert", "append"},
+    {"clip_grad_norm_", "clip_grad_value_"},
+    {"values", "indices"},
 ]
 _KEYWORDS = {
     "replace=False": {"choice"},
     "non_blocking=True": {"to", "copy_", "cuda"},
     "copy=True": {"to", "astype"},
-    "dim=-1": {"sum", "mean", "squeeze", "cat", "stack", "argmax"},
+    "dim=-1": {"sum", "mean", "squeeze", "cat", "stack", "argmax", "amax", "any", "all"},
     "dim=0": {"sum", "mean", "squeeze"},
     "dim=1": {"cat", "stack"},
     "keepdim=True": {"sum", "mean", "max", "argmax"},
+    "unbiased=False": {"std", "var"},
+    "axis=0": {"sum", "mean", "max"},
+    "axis=-1": {"sum", "mean", "max", "concatenate"},
+    "side='right'": {"searchsorted"},
+    "pin_memory=True": {"empty", "zeros", "empty_like"},
     "reduction='none'": {"mse_loss", "smooth_l1_loss", "huber_loss"},
     "exist_ok=True": {"mkdir", "makedirs"},
     "parents=True": {"mkdir"},
@@ -100,34 +132,48 @@ _KEYWORDS = {
 }
 _MAKERS = {"zeros", "ones", "empty", "full", "tensor", "as_tensor", "arange", "array", "asarray"}
 
+_DRAWS = {"rand", "randn", "randint", "randperm", "multinomial"}
+
 
 def rewrites(node: ast.expr, parent: ast.AST, material: Material) -> Iterator[Rewrite]:
     yield from ((1, slip) for slip in slips(node))
     yield from _own_rewrites(node, material)
-    yield from _exchanges(node, parent)
+    if isinstance(node, ast.Slice):
+        return
+    yield from regroupings(node, material)
+    yield from _exchanges(node, parent, material)
     is_called = isinstance(parent, ast.Call) and parent.func is node
     if isinstance(node, ast.Name | ast.Attribute):
         yield from _other_names(node, material)
     if is_called or not is_read(node):
-        yield from () if is_called else _other_values(node, material)
+        yield from () if is_called else _other_values(node, parent, material)
         return
     # Arithmetic on the `x` of `x[i]` or `x.sum()` is much the same as on the whole.
     is_base = isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node
     extra = 3 * is_base + 1.5 * isinstance(node, ast.Constant)
-    yield from _other_values(node, material)
+    # The same edit is possible where the variable is made, and that is the better line to show.
+    extra += isinstance(node, ast.Name) and node.id in material.used_once
+    yield from _other_values(node, parent, material)
     needless = _NEEDLESS_INSIDE.get(type(parent.op), ()) if isinstance(parent, ast.BinOp) else ()
     for rarity, template in _wrappings(node, parent, material):
         if not template.startswith(needless):
             yield rarity + extra, template
 
 
-def _exchanges(node: ast.expr, parent: ast.AST) -> Iterator[Rewrite]:
-    """In a statement's whole expression, exchange two variables."""
+def _exchanges(node: ast.expr, parent: ast.AST, material: Material) -> Iterator[Rewrite]:
+    """In a statement's whole expression, exchange two variables, or replace one throughout."""
     if isinstance(parent, ast.stmt):
         text = ast.unparse(node)
-        names = sorted(set(re.findall(_VARIABLE, text)) - set(keyword.kwlist))
+        found = re.findall(_VARIABLE, text)
+        names = sorted(set(found) - set(keyword.kwlist))
         swaps = ({a: b, b: a} for a, b in itertools.combinations(names, 2))
         yield from _spread(3, ((0, _renamed(text, swap)) for swap in swaps))
+        values = material.at(node.lineno)
+        for old in (v for v in values if found.count(v.text) > 1):
+            others = (new for new in values if new is not old and new.kinds & old.kinds)
+            yield from _spread(
+                2.5, ((new.rarity, _renamed(text, {old.text: new.text})) for new in others)
+            )
 
 
 def _renamed(text: str, names: dict[str, str]) -> str:
@@ -135,9 +181,10 @@ def _renamed(text: str, names: dict[str, str]) -> str:
 
 
 def _spread(rarity: float, options: Iterable[tuple[float, str]]) -> Iterator[tuple[float, str]]:
-    """The more options there are, the less likely each one is."""
+    """The more likely options there are, the less likely each one is."""
     listed = list(options)
-    return ((rarity + own + math.log2(len(listed)) * 0.75, text) for own, text in listed)
+    rivals = max(1, sum(2 ** -max(0, own / 2) for own, _ in listed))
+    return ((rarity + own + math.log2(rivals) * 0.75, text) for own, text in listed)
 
 
 @functools.cache
@@ -149,18 +196,24 @@ def _likeness(a: str, b: str) -> float:
     return len(_triples(a) & _triples(b)) / len(_triples(a) | _triples(b))
 
 
-def _other_values(node: ast.expr, material: Material) -> Iterator[Rewrite]:
+def _is_namesake(a: str, b: str) -> bool:
+    """Such as `step.reward` and `reward`, or `self.states[t]` and `self.next_states[t]`."""
+    first, second = (re.sub(r"^(\w+\.)+", "", text) for text in (a, b))
+    return min(len(first), len(second)) > 2 and (first.endswith(second) or second.endswith(first))
+
+
+def _other_values(node: ast.expr, parent: ast.AST, material: Material) -> Iterator[Rewrite]:
     kinds, text = material.kinds(node), ast.unparse(node)
-    families = material.families(node)
-    families |= {"int", "float", "bool"} if families & {"int", "float", "NoneType"} else set()
+    own, fitting = material.families(node), material.in_the_role_of(node, parent)
+    families = own | ({"int", "float", "bool"} if own & {"int", "float", "NoneType"} else set())
     wider = families | _QUANTITIES if families & _QUANTITIES else families
     is_lookup = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Constant)
 
     def rarity(value: Value) -> float:
-        unlike = (
-            0 if not kinds or kinds & value.kinds else 1.5 if families & value.families else 2.5
-        )
-        return value.rarity + unlike - 2 * _likeness(text, value.text)
+        unlike = 0 if not kinds or kinds & value.kinds else 1 if own & value.families else 2.5
+        unlike -= 1.5 * (value.text in fitting)
+        likeness = _likeness(text, value.text) + _is_namesake(text, value.text) / 2
+        return value.rarity + unlike - 2 * likeness
 
     values = material.at(node.lineno, None if families <= {"NoneType"} else wider)
     yield from _spread(
@@ -186,9 +239,17 @@ def _wrappings(node: ast.expr, parent: ast.AST, material: Material) -> Iterator[
     families = material.families(node)
     for family in sorted(families):
         yield from ((r, text) for text, r in _AROUND.get(family, {_COPY: 4}).items())
+    if any(kind.shape[1:] == (1,) for kind in material.kinds(node)):  # a column broadcasts
+        yield 2.5, "IT.squeeze(1)"
     if "tensor" in families:
         yield from ((3.5, f"IT.to({device})") for device in _devices(node, material))
-    families |= {"bool"} if node is getattr(parent, "test", None) else set()
+    yield from _spread(2.5, material.idioms_for(node))
+    if node is getattr(parent, "test", None):
+        if "bool" not in families:
+            yield from ((2.5, "IT is not None"), (3, "not IT"))
+        families |= {"bool"}
+        tests = material.conditions_at(node.lineno)
+        yield from _spread(4, ((0, f"IT {op} ({test})") for test in tests for op in ("and", "or")))
     for own, others, templates in _JOINS:
         values = material.at(node.lineno, others) if own & families else []
         for template, rarity in templates.items():
@@ -204,11 +265,10 @@ def _own_rewrites(node: ast.expr, material: Material) -> Iterator[Rewrite]:
     match node:
         case ast.BinOp(left=left, right=right):
             yield from ((3, altered(node, op=op())) for op in _OPERATORS if op is not type(node.op))
-            if isinstance(left, ast.BinOp):  # the brackets in another place
-                yield 2, altered(left, right=altered(node, left=left.right))
-                yield 3, altered(left, left=altered(node, left=left.left))
-            if isinstance(right, ast.BinOp):
-                yield 2, altered(right, left=altered(node, right=right.left))
+            if isinstance(node.op, ast.FloorDiv):  # rounded up
+                yield 2.5, f"-(-({ast.unparse(left)}) // ({ast.unparse(right)}))"
+        case ast.Slice():
+            yield from _other_slices(node)
         case ast.Compare(ops=[old]):
             yield from (
                 (2, altered(node, ops=[op()])) for op in _COMPARISONS if op is not type(old)
@@ -235,6 +295,19 @@ def _own_rewrites(node: ast.expr, material: Material) -> Iterator[Rewrite]:
             yield from _call_rewrites(node, material)
 
 
+def _other_slices(node: ast.Slice) -> Iterator[Rewrite]:
+    one, minus_one = ast.Constant(1), ast.Constant(-1)
+    yield 2.5, altered(node, lower=None if node.lower else one)
+    yield 2.5, altered(node, upper=None if node.upper else minus_one)
+    if node.step:
+        yield 2.5, altered(node, step=None)
+    if bool(node.lower) != bool(node.upper):  # the other end
+        bound = node.lower or node.upper or one
+        for other in (bound, ast.UnaryOp(ast.USub(), bound)):
+            ends = (None, other) if node.lower else (other, None)
+            yield 2.5, altered(node, lower=ends[0], upper=ends[1])
+
+
 def _reorderings(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
     for a in range(len(items)):
         yield items[:a] + items[a + 1 :]
@@ -246,10 +319,19 @@ def _call_rewrites(call: ast.Call, material: Material) -> Iterator[Rewrite]:
     name = getattr(call.func, "attr", getattr(call.func, "id", ""))
     yield from ((3, altered(call, args=order)) for order in _reorderings(call.args))
     yield from ((2.5, argument) for argument in call.args[:1])
+    for argument in call.args[-1:]:  # another of the student's calls, on the same argument
+        text = ast.unparse(argument)
+        calls = ((r, t) for r, t in material.idioms_for(argument) if t.endswith("IT)"))
+        yield from _spread(2.5, ((r, f"{t.removesuffix('IT)')}{text})") for r, t in calls))
     if isinstance(call.func, ast.Attribute):
         yield 2.5, call.func.value
         if name.endswith("_"):  # in place
             yield 1.5, altered(call, func=altered(call.func, attr=name[:-1]))
+        if name in ("max", "min") and not call.args:  # along an axis, these give indices too
+            yield (
+                2,
+                altered(call, func=altered(call.func, attr=f"a{name}"), args=[ast.Constant(-1)]),
+            )
     added = [text for text, names in _KEYWORDS.items() if name in names]
     if name in _MAKERS:
         is_tensor = "tensor" in material.families(call)
@@ -260,6 +342,19 @@ def _call_rewrites(call: ast.Call, material: Material) -> Iterator[Rewrite]:
         for kind in ("list", "tuple", "dict", "(list, tuple)", f"{_TORCH}.Tensor"):
             yield from ((3.5, f"isinstance({given}, {k})") for k in (kind, f"({kinds}, {kind})"))
     values = material.at(call.lineno)
+    if name in ("range", "arange", "enumerate") and len(call.args) == 1:
+        starts = [(-2.0, "1"), *((v.rarity, v.text) for v in values if "int" in v.families)]
+        for rarity, start in _spread(3, starts):
+            both = [ast.parse(start, mode="eval").body, *call.args]
+            yield rarity, altered(call, args=both[::-1] if name == "enumerate" else both)
+    if name in _MAKERS:
+        added += [f"dtype={value.text}" for value in values if "dtype" in value.families]
+    if name in ("randperm", "permutation") and call.args:  # shuffle all, and take so many
+        count, sizes = ast.unparse(call.args[0]), [v for v in values if "int" in v.families]
+        longer = (altered(call, args=[ast.parse(v.text, mode="eval").body]) for v in sizes)
+        yield from _spread(1, ((0, f"{ast.unparse(draw)}[:{count}]") for draw in longer))
+    if name in _DRAWS:
+        added += [f"generator={value.text}" for value in values if "Generator" in value.families]
     if name == "deque":
         added += [f"maxlen={value.text}" for value in values if "int" in value.families]
     parameters = max((kind.parameters for kind in material.kinds(call.func)), default=())

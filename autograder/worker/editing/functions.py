@@ -1,6 +1,7 @@
 """The functions and methods that a student wrote, each of which can be given edited code."""
 
 import ast
+import functools
 import gc
 import linecache
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,6 +42,10 @@ def is_read(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
 
 
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
 def block(*statements: ast.stmt) -> ast.stmt:
     """Make one statement of any number, so that they fit in one slot."""
     made = ast.parse("if True: pass").body[0]
@@ -76,6 +81,12 @@ class Function:
     @property
     def name(self) -> str:
         return self.original.co_qualname
+
+    @functools.cached_property
+    def variables(self) -> set[str]:
+        names = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
+        parameters = (node.arg for node in ast.walk(self.node) if isinstance(node, ast.arg))
+        return {*parameters, *(name.id for name in names if not is_read(name))}
 
     def parts(self) -> Iterator[tuple[Slot, ast.AST, ast.AST]]:
         """Yield each node of the body with its slot and its parent, outer ones first."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from autograder.worker.editing.functions import Slot, block
+from autograder.worker.editing.functions import Slot, block, is_docstring
 from autograder.worker.editing.material import Material
 from autograder.worker.editing.slips import altered, slips
 
@@ -24,6 +24,9 @@ _ENDINGS = {
     "list": (".clear()", ".popleft()", ".pop(0)", ".reverse()"),
     "dict": (".clear()",),
     "optimizer": (".zero_grad()", ".step()"),
+    "network": (".train()", ".eval()", ".zero_grad()"),
+    "Event": (".record()", ".synchronize()"),
+    "Stream": (".synchronize()",),
     "": (" = None",),
 }
 
@@ -38,16 +41,21 @@ def restatements(slot: Slot, node: ast.stmt, material: Material) -> Iterator[tup
 
 
 def additions(
-    slot: Slot, node: ast.stmt, forgotten: dict[str, float]
+    slot: Slot, node: ast.stmt, forgotten: dict[str, float], is_outermost: bool
 ) -> Iterator[tuple[float, int, Changes]]:
-    """Add a forgotten statement after this one. The end of a block is the usual place."""
+    """Add a forgotten statement after this one.
+
+    The end of a block is the usual place, and most of all the end of the function.
+    """
     is_last = all(isinstance(later, _JUMPS) for later in slot.holder[int(slot.key) + 1 :])
+    is_first = all(map(is_docstring, slot.holder[: int(slot.key)]))
+    for_the_place = 2.5 if not is_last else -2 if is_outermost else -0.5
     before_gap = max(part.lineno for part in ast.walk(node) if isinstance(part, ast.stmt))
     for added, rarity in forgotten.items():
-        if slot.key == 0:
+        if is_first:
             yield rarity + 1, node.lineno, [(slot, f"{added}\nIT")]
         if not isinstance(node, _JUMPS):
-            yield rarity + (0 if is_last else 2.5), before_gap, [(slot, f"IT\n{added}")]
+            yield rarity + for_the_place, before_gap, [(slot, f"IT\n{added}")]
 
 
 def _replacements(node: ast.stmt, material: Material) -> Iterator[tuple[float, ast.AST | str]]:
@@ -63,6 +71,14 @@ def _replacements(node: ast.stmt, material: Material) -> Iterator[tuple[float, a
         case ast.If():
             yield 2.5, block(altered(node, orelse=[]), *node.orelse)
             yield 3, block(*node.orelse)
+            match node.orelse:
+                case [ast.If() as second]:  # the first test that holds wins, so their order counts
+                    yield 1.5, altered(second, orelse=[altered(node, orelse=second.orelse)])
+                case _:
+                    yield 3, ast.If(node.test, node.orelse, node.body)
+        case ast.For(body=[ast.Expr(value=ast.Yield(value=ast.expr() as item))]):
+            each = ast.comprehension(node.target, node.iter, [], 0)
+            yield 2.5, ast.Expr(ast.Yield(ast.ListComp(item, [each])))
         case ast.While():
             yield 2.5, ast.If(node.test, node.body, [])
         case ast.Break() | ast.Continue() | ast.Return():
@@ -79,6 +95,13 @@ def _replacements(node: ast.stmt, material: Material) -> Iterator[tuple[float, a
         for flag in material.at(node.lineno, {"bool"}):
             for test in (flag.text, f"not {flag.text}"):
                 yield 5.5 + flag.rarity, f"if {test}: IT"
+        for test in material.conditions_at(node.lineno):
+            yield from ((6.5, f"if {way}: IT") for way in (test, f"not ({test})"))
+        read = {ast.unparse(part) for part in ast.walk(node) if isinstance(part, ast.Name)}
+        for value in material.at(node.lineno, {"int", "list", "NoneType"}):
+            if value.text in read:  # 0, an empty list or None is a case of its own
+                test = "{} is not None" if "NoneType" in value.families else "{}"
+                yield 4.5, f"if {test.format(value.text)}: IT"
 
 
 def _moves(
@@ -86,6 +109,8 @@ def _moves(
 ) -> Iterator[tuple[float, tuple[Slot, ast.AST], tuple[Slot, ast.AST]]]:
     siblings, here, gone = slot.holder, int(slot.key), (slot, block())
     for there, other in enumerate(siblings):
+        if is_docstring(other):
+            continue
         if 0 < (distance := abs(there - here)) <= _FURTHEST_MOVE:
             moved = block(node, other) if there < here else block(other, node)
             yield 2.5 + distance / 3, gone, (Slot(siblings, there), moved)
@@ -113,7 +138,7 @@ def _forgotten_assignments(material: Material) -> Iterator[tuple[str, float]]:
         for value in variables:
             if field.kinds & value.kinds:
                 is_namesake = field.text.removeprefix("self.").strip("_s") in value.text
-                yield f"{field.text} = {value.text}", 3.5 if is_namesake else 6
+                yield f"{field.text} = {value.text}", (3.5 if is_namesake else 6) + value.rarity / 2
     for _, node, _ in material.function.parts():
         match node:
             case ast.Assign(targets=[ast.Subscript() as target], value=flags) if (
@@ -131,11 +156,18 @@ def forgettable(material: Material) -> dict[str, float]:
         rarity = 5.0 if "." in value.text else 6.0
         for family, endings in _ENDINGS.items():
             if family in value.families or (not family and value.text.startswith("self.")):
-                sources |= {value.text + ending: rarity + (not family) for ending in endings}
+                # An event has hardly any other use.
+                own = 1 if not family else -2 if family == "Event" else 0
+                sources |= {value.text + ending: rarity + own for ending in endings}
     sources |= dict(_forgotten_assignments(material))
     if material.function.owner:
         arguments = ", ".join(argument.arg for argument in material.function.node.args.args[1:])
         sources[f"super().{material.function.node.name}({arguments})"] = 4
+    for relative in material.relatives:
+        if len(relative.node.args.args) == 1 and relative is not material.function:
+            sources[f"self.{relative.node.name}()"] = 5.5
+    if any("device" in value.families for value in material.values):
+        sources["__import__('torch').cuda.synchronize()"] = 6
     for node in material.nodes:  # what the code does elsewhere, it may have to do here too
         is_simple = isinstance(node, ast.Assign | ast.AugAssign | ast.Expr)
         if is_simple and not isinstance(getattr(node, "value", None), ast.Constant | ast.Yield):

@@ -26,6 +26,7 @@ _FAMILIES: dict[str, Any] = {
     "device": torch.device,
     "dtype": torch.dtype | np.dtype,
     "optimizer": torch.optim.Optimizer,
+    "network": torch.nn.Module,
 }
 
 
@@ -34,6 +35,7 @@ class Kind(NamedTuple):
     shape: tuple[int, ...] = ()
     is_flag: bool = False  # all of its entries are 0 or 1
     parameters: tuple[str, ...] = ()  # of a function or class that is written in Python
+    number: str = ""  # "int", "float" or "bool", for a tensor that holds a single one
 
 
 def kind_of(value: object) -> Kind:
@@ -43,7 +45,14 @@ def kind_of(value: object) -> Kind:
     if isinstance(value, type) and issubclass(value, np.generic):
         family = "dtype"
     shape = tuple(value.shape) if isinstance(value, torch.Tensor | np.ndarray) else ()
-    return Kind(family or type(value).__name__, shape, _is_flag(value, family), _parameters(value))
+    name, is_flag = family or type(value).__name__, _is_flag(value, family)
+    return Kind(name, shape, is_flag, _parameters(value), _number(value))
+
+
+def _number(value: object) -> str:
+    if not isinstance(value, torch.Tensor) or value.ndim:
+        return ""
+    return "float" if value.is_floating_point() else "bool" if value.dtype == torch.bool else "int"
 
 
 def _is_flag(value: Any, family: str) -> bool:
@@ -91,7 +100,7 @@ class Watcher:
         self.scopes: defaultdict[Function, dict[str, set[Kind]]] = defaultdict(dict)
         self.ran: set[ast.AST] = set()
         self._functions, self._nodes = functions, list[ast.AST]()
-        self._left: set[int] = set()
+        self._left: set[tuple[object, ...]] = set()
         namespace |= {_NOTE: self._note, _SCOPE: self._scope}
 
     def install(self, function: Function) -> None:
@@ -127,9 +136,10 @@ class Watcher:
         return value
 
     def _scope(self, number: int, variables: dict[str, object]) -> None:
-        if number in self._left:
+        # A later call may take another branch, which has variables of its own.
+        if (number, *variables) in self._left:
             return
-        self._left.add(number)
+        self._left.add((number, *variables))
         scope = self.scopes[self._functions[number]]
         for name, value in variables.items():
             if not name.startswith("__"):

@@ -14,7 +14,14 @@ from types import CodeType
 from typing import Any, cast
 
 from autograder.worker.editing.expression_edits import rewrites
-from autograder.worker.editing.functions import Function, Slot, block, children, swapped
+from autograder.worker.editing.functions import (
+    Function,
+    Slot,
+    block,
+    children,
+    is_docstring,
+    swapped,
+)
 from autograder.worker.editing.material import Material
 from autograder.worker.editing.slips import altered
 from autograder.worker.editing.statement_edits import additions, forgettable, restatements, ways_out
@@ -128,6 +135,7 @@ class Workbench:
         material = Material(function, self._functions, self._watcher)
         forgotten = forgettable(material)
         given = [part for part in function.node.body if ast.dump(part) in function.given]
+        given += filter(is_docstring, function.node.body)
         inside: dict[ast.AST, ast.stmt] = {function.node: function.node}
         for slot, node, parent in function.parts():
             if parent not in inside or node in given or isinstance(parent, ast.JoinedStr):
@@ -140,7 +148,7 @@ class Workbench:
                     yield Edit(rarity, function, node.lineno, node, changes, node)
                 for rarity, line, changes in (
                     *ways_out(slot, node),
-                    *additions(slot, node, forgotten),
+                    *additions(slot, node, forgotten, parent is function.node),
                 ):
                     yield Edit(rarity, function, line, node, changes, node)
                 continue
