@@ -111,6 +111,25 @@ def test_two_bugs_get_two_lines(searching):
     ]
 
 
+def test_a_value_is_marked_where_it_is_made_and_not_where_it_is_used(searching):
+    source = RIGHT.replace("    future =", "    alive = done.float()\n    future =")
+    assert located(searching(source.replace("(1 - done)", "alive"))) == ["alive = done.float()"]
+
+
+def test_a_variable_that_only_a_later_call_has_can_mend_a_line(searching):
+    source = """
+def part(steps, gamma, is_real):
+    if not is_real:
+        return 0
+    discount = gamma ** (steps * steps).sqrt()
+    return steps
+def td_target(reward, done, steps, next_value, gamma):
+    future = next_value.detach() * (1 - done) + part(None, None, False)
+    return reward + part(steps, gamma, True) * future
+"""
+    assert located(searching(source)) == ["return steps"]
+
+
 def test_an_endless_loop_is_located(grader):
     loop = "    count = 0\n    while count < 1:\n        count -= 1\n    future ="
     made = grader("02_nstep", line_search="on", limits=Limits(time_limit=0.5))

@@ -7,6 +7,7 @@ from typing import Any
 
 from student_kit.checks.case import Case, Failure, Outcome, Record
 from student_kit.checks.compare import Difference, differences, is_close
+from student_kit.checks.naming.entries import EXACT
 
 
 def words_in(text: str) -> set[str]:
@@ -21,6 +22,10 @@ class Check:
     symbol: str
     case: Case
     expected: Record
+
+    @property
+    def is_statistical(self) -> bool:
+        return self.case.tolerance > EXACT
 
     def is_met_by(self, outcome: Outcome) -> bool:
         return not (isinstance(outcome, Failure) or any(self._differences(outcome)))
