@@ -334,8 +334,8 @@ MISTAKES = [
     ),
     Mistake(
         "priority_set_before_row_is_checked",
-        "The slot gets its priority before the row is stored. If the row is then refused, the "
-        "priority stays, on an old row or on none.",
+        "A refused row still changes the priorities. Give the slot its priority only after the "
+        "row is stored.",
         costs=["refused_row_gets_no_priority"],
         edits={
             f"super().add(transition)\n{_NEW_PRIORITY}": f"{_NEW_PRIORITY}\nsuper().add(transition)"
@@ -343,8 +343,8 @@ MISTAKES = [
     ),
     Mistake(
         "draws_from_global_generator",
-        "The draws come from a global generator, so any other code that uses it changes them. The "
-        "buffer has its own, made from the seed.",
+        "The same seed does not give the same draws. Draw with the buffer's own generator, made "
+        "from the seed: any other code can disturb a global one.",
         costs=["draws_follow_the_seed"],
         edits={"self.rng.random(batch_size)": "np.random.random(batch_size)"},
     ),
@@ -556,7 +556,8 @@ MISTAKES = [
     ),
     Mistake(
         "step_keeps_gradients",
-        "The gradients of earlier steps are still there, and backward adds to them.",
+        "Gradients that were there before the call change the step. backward adds to them, so "
+        "clear them before it.",
         costs=["step_has_fresh_gradients"],
         edits={"optimizer.zero_grad()": ""},
     ),

@@ -292,8 +292,9 @@ MISTAKES = [
     ),
     Mistake(
         "shapes_broadcast",
-        "Tensors of different shapes are accepted. [B] times [B, 1] broadcasts to [B, B], which "
-        "pairs every action with every advantage and still gives a plausible loss.",
+        "Some tensors of different shapes are accepted. Compare all three. [B] times [B, 1] "
+        "broadcasts to [B, B], which pairs every action with every advantage and still gives a "
+        "plausible loss.",
         costs=["refuses_mismatched_shapes"],
         edits={"if not shapes[0] == shapes[1] == shapes[2]:": "if False:"},
     ),
@@ -330,8 +331,9 @@ MISTAKES = [
     ),
     Mistake(
         "text_not_stored",
-        "Only the image of a state is stored, and its text stays zero. Every part of a state and "
-        "of a next_state must be stored.",
+        "With (image, text) states, the results differ from those with plain states. So a part is "
+        "lost or mixed up. Follow both parts of state and of next_state: into the storage, to the "
+        "critic, and into the dataset.",
         costs=["image_and_text"],
         edits={"for part in range(len(self.states)):": "for part in range(1):"},
     ),
@@ -368,8 +370,8 @@ MISTAKES = [
     ),
     Mistake(
         "stale_advantages_after_clear",
-        "clear does not remove the advantages, so make_dataset raises no error for an empty "
-        "buffer.",
+        "After clear, make_dataset raises no error. An empty buffer has no advantages, so those "
+        "of the old rollout must not count.",
         costs=["refuses_stale_advantages"],
         edits={f"self.steps = 0\n{_FORGET}": "self.steps = 0"},
     ),
@@ -381,8 +383,8 @@ MISTAKES = [
     ),
     Mistake(
         "old_time_limits_survive",
-        "A time limit of the previous rollout shows in the next one. A slot that is used again "
-        "needs every field overwritten, also when the new flag is false.",
+        "The previous rollout changes the advantages of the next one. A slot that is used again "
+        "needs every field overwritten, also a flag such as truncated when it is false.",
         costs=["clear"],
         edits={
             "self.truncated[t] = step.truncated": "self.truncated[t][step.truncated.bool()] = 1"
@@ -441,8 +443,9 @@ MISTAKES = [
     ),
     Mistake(
         "last_step_is_last_slot",
-        "In a partly filled buffer, the newest step takes its next value from the slot after it, "
-        "which holds nothing of this rollout. The last step is the last one stored.",
+        "In a partly filled buffer, the newest step gets a wrong next value. The slot after it "
+        "holds nothing of this rollout. The last step is the last one stored, and not the last "
+        "slot.",
         costs=["next_value_of_last_step", "partly_filled"],
         edits={_IS_LAST: "is_last = t == self.max_steps - 1"},
     ),
@@ -514,8 +517,8 @@ MISTAKES = [
     ),
     Mistake(
         "returns_use_every_slot",
-        "The returns are computed from the values of all slots, but a partly filled buffer has "
-        "advantages for its stored steps only. Cut every tensor to those steps.",
+        "A partly filled buffer raises an error. The usual cause is that one tensor has all "
+        "slots, and another only the stored steps. Cut every tensor to those steps.",
         costs=["partly_filled", "every_row_once"],
         edits={_RETURNS: "self.returns = self.advantages + self.values"},
     ),
@@ -609,8 +612,8 @@ MISTAKES = [
     ),
     Mistake(
         "shuffle_uses_global_generator",
-        "The order depends on a global generator, which any other code can disturb. The buffer has "
-        "a generator of its own, made from its seed.",
+        "The same seed does not give the same minibatches. Shuffle with the buffer's own "
+        "generator, made from its seed: any other code can disturb a global one.",
         costs=["shuffle_follows_seed"],
         edits={_ORDER: "np.random.permutation(self.size)"},
     ),

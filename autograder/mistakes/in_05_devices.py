@@ -99,7 +99,8 @@ MISTAKES = [
     # Experience
     Mistake(
         "no_cache",
-        "Every call of cpu() copies everything again. Keep the first result, and return it again.",
+        "A second call of cpu() copies everything again. Keep the first result, and return it "
+        "again.",
         costs=["host_copy_is_cached"],
         edits={"if self._host_copy is None:": "if True:"},
     ),
@@ -220,7 +221,8 @@ MISTAKES = [
     *(
         Mistake(
             "only_two_devices",
-            "Every device is treated as either the CPU or CUDA. A Mac's GPU is neither.",
+            "For a device that is neither the CPU nor CUDA, such as a Mac's GPU, the result's "
+            "tensors are not on that device. Move them there, and return what was moved.",
             costs=["to_any_device"],
             edits={_OTHER: f"return self.{method}()"},
         )
@@ -337,8 +339,8 @@ MISTAKES = [
     *(
         Mistake(
             "relative_to_the_sum",
-            "The tolerance follows the sum, which is tiny when the terms cancel. The rounding "
-            "happened on the way, when the partial sums were large.",
+            "The tolerance is too small when the terms cancel. The sum is then tiny, but the "
+            "rounding happened on the way, when the partial sums were large.",
             costs=["covers_cancellation"],
             edits={_SIZE: f"size = {size}"},
         )
@@ -353,8 +355,8 @@ MISTAKES = [
     ),
     Mistake(
         "relative_to_the_largest_term",
-        "The tolerance follows the largest term. But what gets rounded is the running sum, and "
-        "with many terms of one size that grows far beyond any of them.",
+        "The tolerance is too small for many terms of one size. What gets rounded is the running "
+        "sum, and that grows far beyond the largest term.",
         costs=["covers_any_order"],
         edits={_SIZE: "size = values.abs().max().item()"},
     ),

@@ -29,9 +29,9 @@ _STREAM = ["whole_episodes", "each_pass_is_new", "stream_splits_at_time_limit"]
 _TOTALS = ["episode_total", "episode_stops_at_time_limit"]
 
 _STALE_ARRAY = (
-    "A transition holds an array that the environment or the agent writes to again, so it changes "
-    "after it was returned. Copy each state and action as it arrives, and that includes the state "
-    "that a reset gives."
+    "A transition changes when the environment or the agent reuses its arrays. So an array is not "
+    "copied, or is copied too late. Copy each state and action as it arrives, before the next "
+    "step or reset. That includes the state that a reset gives."
 )
 _WAITS_FOR_DONE = (
     "Only termination ends an episode here, so one that a time limit stopped runs on into the "
@@ -285,8 +285,8 @@ MISTAKES = [
     # The DataLoader
     Mistake(
         "generator_used_up",
-        "generate_batch is called only once. A finished generator stays empty, so every pass "
-        "after the first has no data, and nothing raises an error.",
+        "A second pass has no data, and nothing raises an error. A finished generator stays "
+        "empty, so each pass needs a new call of generate_batch.",
         costs=["feeds_a_data_loader"],
         edits={_GENERATE: 'yield from vars(self).setdefault("items", self.generate_batch())'},
     ),

@@ -194,7 +194,8 @@ MISTAKES = [
     ),
     Mistake(
         "counted_before_checked",
-        "The step is counted before it is checked, so a refused step leaves a row of old data.",
+        "A refused step still changes index, so it leaves a row of old data. Count a step only "
+        "after it has passed its checks.",
         costs=["remember_refuses_bad_step"],
         edits={
             f"{_WRITE}\nself.index += 1": _WRITE.replace("self.index", "self.index - 1"),
@@ -273,7 +274,9 @@ MISTAKES = [
     ),
     Mistake(
         "unpack_drops_arguments",
-        "unpack does not pass on gae_lambda and last_value, so their defaults are used silently.",
+        "unpack's advantages and returns are not those that calculate_gae gives for the same "
+        "arguments. Pass on each argument in its place: one that is left out silently gets its "
+        "default.",
         costs=["unpacks_unfinished_episodes"],
         edits={_ASK_GAE: "self.calculate_gae(discount_factor)"},
     ),

@@ -431,8 +431,8 @@ MISTAKES = [
     ),
     Mistake(
         "ratio_is_always_one",
-        "The old log-probabilities come from the present model, so the ratio is always 1 and "
-        "nothing is clipped. The rollout holds those of the policy that acted.",
+        "The clip has no effect. Check that the ratio compares the present model with the policy "
+        "that acted, whose log-probabilities the rollout holds. Otherwise it is always 1.",
         costs=["ratio_is_to_the_old_policy"],
         edits={
             "new_log_prob = now.log_prob(action.flatten())": (
@@ -453,8 +453,8 @@ MISTAKES = [
     ),
     Mistake(
         "advantages_not_normalized",
-        "The advantages are used as they are, so the size of a step depends on the size of the "
-        "rewards.",
+        "The update depends on the size of the rewards, so the advantages are not fully "
+        "normalized. Subtract their mean, and divide the result by their standard deviation.",
         costs=["normalizes_advantages"],
         edits={"gain = (gain - gain.mean()) / (gain.std(correction=0) + 1e-8)": ""},
     ),

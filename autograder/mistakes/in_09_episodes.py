@@ -122,8 +122,9 @@ MISTAKES = [
     *(
         Mistake(
             "ring_too_small",
-            "New frames overwrite frames that the oldest rows still need. Count the frames that "
-            "capacity rows need: also those before the oldest step, and the one after the newest.",
+            "The stacks of the oldest rows hold wrong frames once the ring has wrapped. Count the "
+            "frames that capacity rows need: also those before the oldest step, and the one after "
+            "the newest. Use that size wherever a frame's slot is computed.",
             costs=["whole_stacks_at_cursor"],
             edits={_RING: f"self.ring_size = self.capacity + {extra}"} | more,
         )
