@@ -20,7 +20,7 @@ _MOST_RESTARTS_FOR_A_SITE = 2
 _MOST_REPAIRS = 3  # edits that mend a case and break another, and are then tried with a second edit
 # For an edit that mends more than the one that was found: so much further in rank, or in trials.
 _LOOK_FURTHER, _TRIALS_FURTHER = 1.5, 1500
-_TRIALS_ON_THE_LINE, _TRIALS_FOR_A_SIMPLER_EDIT = 1000, 300
+_TRIALS_ON_THE_LINE, _TRIALS_FOR_A_SIMPLER_EDIT = 1200, 300
 _SIMPLER, _COMMON, _VERY_COMMON = 0.75, 5.0, 3.5  # in rarity
 _MOST_ASSUMPTIONS, _PATIENCE, _TRIALS_ON_AN_ASSUMPTION, _FEW_CHECKS = 2, 800, 3500, 4
 
@@ -171,9 +171,10 @@ class _Round:
         return sorted(firsts, key=lambda check: cost.get(check, 1))[:_FEW_CHECKS]
 
     def _look_at_the_line(self) -> None:
-        """An edit that mends only some criteria is often a near miss, on the right line."""
+        """An edit that mends only some criteria is often a near miss, on or just after the line."""
         places = {self._search.site_of[edit].place for edit in self._best.edits}
-        sites = [site for site in self._sites if site.place in places]
+        near = {(place.function, place.line - up) for place in places for up in (0, 1)}
+        sites = [site for site in self._sites if (site.place.function, site.place.line) in near]
         for trial in self._likeliest(sites, _TRIALS_ON_THE_LINE):
             if self._is_complete:
                 return

@@ -253,7 +253,12 @@ def _wrappings(node: ast.expr, parent: ast.AST, material: Material) -> Iterator[
     for own, others, templates in _JOINS:
         values = material.at(node.lineno, others) if own & families else []
         for template, rarity in templates.items():
-            yield from _spread(rarity, ((v.rarity, template.format(v.text)) for v in values))
+            yield from _spread(rarity, (_joined(template, value) for value in values))
+
+
+def _joined(template: str, value: Value) -> tuple[float, str]:
+    is_ring = template == "IT % {}" and value.text.endswith(("capacity", "ring_size"))
+    return value.rarity - 2.5 * is_ring, template.format(value.text)
 
 
 def _devices(node: ast.expr, material: Material) -> list[str]:
@@ -302,8 +307,9 @@ def _other_slices(node: ast.Slice) -> Iterator[Rewrite]:
     if node.step:
         yield 2.5, altered(node, step=None)
     if bool(node.lower) != bool(node.upper):  # the other end
-        bound = node.lower or node.upper or one
-        for other in (bound, ast.UnaryOp(ast.USub(), bound)):
+        at = node.lower or node.upper or one
+        negated = at.operand if isinstance(at, ast.UnaryOp) else ast.UnaryOp(ast.USub(), at)
+        for other in (at, negated):
             ends = (None, other) if node.lower else (other, None)
             yield 2.5, altered(node, lower=ends[0], upper=ends[1])
 
@@ -328,10 +334,7 @@ def _call_rewrites(call: ast.Call, material: Material) -> Iterator[Rewrite]:
         if name.endswith("_"):  # in place
             yield 1.5, altered(call, func=altered(call.func, attr=name[:-1]))
         if name in ("max", "min") and not call.args:  # along an axis, these give indices too
-            yield (
-                2,
-                altered(call, func=altered(call.func, attr=f"a{name}"), args=[ast.Constant(-1)]),
-            )
+            yield 2, f"({ast.unparse(call.func.value)}).a{name}(-1)"
     added = [text for text, names in _KEYWORDS.items() if name in names]
     if name in _MAKERS:
         is_tensor = "tensor" in material.families(call)

@@ -97,9 +97,9 @@ def _replacements(node: ast.stmt, material: Material) -> Iterator[tuple[float, a
                 yield 5.5 + flag.rarity, f"if {test}: IT"
         for test in material.conditions_at(node.lineno):
             yield from ((6.5, f"if {way}: IT") for way in (test, f"not ({test})"))
-        read = {ast.unparse(part) for part in ast.walk(node) if isinstance(part, ast.Name)}
+        names = {ast.unparse(part) for part in ast.walk(node) if isinstance(part, ast.Name)}
         for value in material.at(node.lineno, {"int", "list", "NoneType"}):
-            if value.text in read:  # 0, an empty list or None is a case of its own
+            if value.text in names:  # 0, an empty list or None is a case of its own
                 test = "{} is not None" if "NoneType" in value.families else "{}"
                 yield 4.5, f"if {test.format(value.text)}: IT"
 
