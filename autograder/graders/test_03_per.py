@@ -391,6 +391,8 @@ def test_step_renews_priorities(draw: Draw) -> Iterator[Case]:
     for count in draw.sizes(2, large=4):
         rows = _drawn(draw, count, weight=_uneven(draw, count))
         yield Case.of(training_step.new_priorities, rows=rows, gamma=0.5)
+    rows = _drawn(draw, 2, done=[0, 0])
+    yield Case.of(training_step.errors_follow_the_target, rows=rows, gamma=0.5)
 
 
 @training.criterion(points=0.25)

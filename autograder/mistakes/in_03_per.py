@@ -538,6 +538,13 @@ MISTAKES = [
         edits={"(wanted - predicted).detach()": "weights * (wanted - predicted).detach() ** 2"},
     ),
     Mistake(
+        "priority_without_next_value",
+        "The errors that the buffer gets leave out the next state's value, although the step uses "
+        "it. Both need the same target.",
+        costs=["step_renews_priorities"],
+        edits={"(wanted - predicted).detach()": "(drawn.reward - predicted).detach()"},
+    ),
+    Mistake(
         "step_without_weights",
         "The step gives every row the same weight. Rows that are drawn often then count too much, "
         "and the values are biased.",

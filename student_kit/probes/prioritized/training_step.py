@@ -87,6 +87,17 @@ def new_priorities(function: Any, rows: Rows, gamma: float) -> Record:
     return {"rows that got an error": len(errors), **errors}
 
 
+def errors_follow_the_target(function: Any, rows: Rows, gamma: float) -> Record:
+    """We called your function with these rows, and again with done=1 in each. If that changes the
+    step of q, it must also change the errors that the buffer gets.
+    """
+    done = [row | {"done": 1} for row in rows]
+    going_on, ended = (_Step(function, each, gamma) for each in (rows, done))
+    moves_otherwise = not is_close(going_on.change.tolist(), ended.change.tolist())
+    is_stale = bool(ended.errors) and going_on.errors == ended.errors
+    return {"only the step changed": moves_otherwise and is_stale}
+
+
 def gradients(function: Any, rows: Rows, gamma: float) -> Record:
     """We called your function twice. The second time, q had a gradient from an earlier step."""
     fresh, stale = (_Step(function, rows, gamma, stale=stale) for stale in (False, True))
