@@ -24,7 +24,7 @@ from autograder.intake.submission import Submission, notebook_code
 COLUMNS = ["bugs", "no cost", "named", "located", "hinted", "missed", "wrong name", "wrong line"]
 COSTS = ["bugs", "do not run", "no cost", "over a quarter", "of those, do not run", "flagged"]
 COSTS += ["over a quarter without follow-through"]
-# The answers were written in a notebook of 01_replay whose first cells imported this.
+# The answers in tuning/ were written in a notebook of 01_replay whose first cells imported this.
 SHORT_CUT = {
     "cell_type": "code",
     "metadata": {},
