@@ -54,6 +54,18 @@ def rarity(wrong, right):
         ("return min(n, size) * gamma", "return min(n * gamma, size * gamma)"),
         ("return size // n", "return -(-size // n)"),
         ("return x[:-1]", "return x[1:]"),
+        (
+            "q, frozen = torch.nn.ReLU(), torch.nn.Tanh()\nreturn q(x), q(-x)",
+            "q, frozen = torch.nn.ReLU(), torch.nn.Tanh()\nreturn q(x), frozen(-x)",
+        ),
+        (
+            "ends = [0, 1, 2]\nif gamma > 1:\n    ends[n] = x\nreturn ends",
+            "ends = [0, 1, 2]\nends[n] = None\nif gamma > 1:\n    ends[n] = x\nreturn ends",
+        ),
+        (
+            "ends = {2: 0}\nif gamma > 1:\n    ends[n] = x\nreturn ends",
+            "ends = {2: 0}\nends.pop(n, None)\nif gamma > 1:\n    ends[n] = x\nreturn ends",
+        ),
         ("return x.max()", "return x.amax(-1)"),
         ("a = x[:, None]\nreturn a, a", "a = x[:, None]\nreturn a.squeeze(1), a"),
         ("return list(range(size))", "return list(range(1, size))"),

@@ -13,7 +13,7 @@ from student_kit.checks.case import Failure, Outcome
 from student_kit.checks.compare import differences
 
 _MOST_ROUNDS = 4
-_SHARE_BEHIND_A_NAME = 0.3  # of the budget
+_SHARE_BEHIND_A_NAME = 0.2  # of the budget
 _MOST_FIRST_STEPS = 4  # edits that mend a part of a case, and are then tried with a second edit
 _TRIALS_BETWEEN_CONTROLS = 200
 _MOST_RESTARTS_FOR_A_SITE = 2

@@ -146,7 +146,8 @@ def rewrites(node: ast.expr, parent: ast.AST, material: Material) -> Iterator[Re
     if isinstance(node, ast.Name | ast.Attribute):
         yield from _other_names(node, material)
     if is_called or not is_read(node):
-        yield from () if is_called else _other_values(node, parent, material)
+        if not is_called or material.families(node) & {"network", "function"}:
+            yield from _other_values(node, parent, material)
         return
     # Arithmetic on the `x` of `x[i]` or `x.sum()` is much the same as on the whole.
     is_base = isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node
@@ -212,6 +213,7 @@ def _other_values(node: ast.expr, parent: ast.AST, material: Material) -> Iterat
     def rarity(value: Value) -> float:
         unlike = 0 if not kinds or kinds & value.kinds else 1 if own & value.families else 2.5
         unlike -= 1.5 * (value.text in fitting)
+        unlike -= 2 * ((node.lineno, value.text) in material.updated)
         likeness = _likeness(text, value.text) + _is_namesake(text, value.text) / 2
         return value.rarity + unlike - 2 * likeness
 

@@ -100,6 +100,12 @@ class Material:
         assigned = (n for _, n, parent in function.parts() if isinstance(parent, ast.Assign))
         plain = {n.id for n in assigned if isinstance(n, ast.Name)} & self._bound.keys()
         self.used_once = {name for name in plain if uses[name, True] == uses[name, False] == 1}
+        # A field's new value often builds on its old one.
+        self.updated = {
+            (node.lineno, ast.unparse(node))
+            for _, node, _ in function.parts()
+            if isinstance(node, ast.Attribute) and not is_read(node)
+        }
         self.values = self._values(everything)
         self._own_calls = {f"self.{f.node.name}" if f.owner else f.name for f in everything}
         self._idioms = list(dict.fromkeys(i for f in everything for i in self._idioms_of(f)))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from autograder.worker.editing.functions import Slot, block, is_docstring
+from autograder.worker.editing.functions import Slot, block, is_docstring, is_read
 from autograder.worker.editing.material import Material
 from autograder.worker.editing.slips import altered, slips
 
@@ -147,6 +147,19 @@ def _forgotten_assignments(material: Material) -> Iterator[tuple[str, float]]:
                 yield from ((f"{ast.unparse(target)} = {flag}", 4) for flag in (True, False))
 
 
+def _forgotten_removals(material: Material) -> Iterator[tuple[str, float]]:
+    """An entry of a list or a dict that stays behind, such as that of a slot which is reused."""
+    numbers = [v.text for v in material.values if "int" in v.families and "[" not in v.text]
+    for _, node, _ in material.function.parts():
+        if isinstance(node, ast.Subscript) and not is_read(node):
+            whole, families = ast.unparse(node.value), material.families(node.value)
+            if "list" in families:
+                yield f"{ast.unparse(node)} = None", 1
+            if "dict" in families:
+                yield from ((f"{whole}.pop({key}, None)", 3) for key in numbers)
+                yield f"{whole}.pop({ast.unparse(node.slice)}, None)", 1
+
+
 def forgettable(material: Material) -> dict[str, float]:
     """Return the statements that this function may lack, each with its rarity."""
     sources = {"break": 5.0, "continue": 5.5, "return": 5.5}
@@ -159,7 +172,7 @@ def forgettable(material: Material) -> dict[str, float]:
                 # An event has hardly any other use.
                 own = 1 if not family else -2 if family == "Event" else 0
                 sources |= {value.text + ending: rarity + own for ending in endings}
-    sources |= dict(_forgotten_assignments(material))
+    sources |= dict(_forgotten_assignments(material)) | dict(_forgotten_removals(material))
     if material.function.owner:
         arguments = ", ".join(argument.arg for argument in material.function.node.args.args[1:])
         sources[f"super().{material.function.node.name}({arguments})"] = 4
