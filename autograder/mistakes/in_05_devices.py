@@ -21,8 +21,9 @@ _WAIT = "self.uploaded.synchronize()"
 _SEND = "stage.to(self.device, non_blocking=self.on_gpu, copy=True)"
 _COPY_PER_ROW = (
     "copy_per_row",
-    "Each row is copied to the GPU by itself, and each copy has a fixed cost. Gather the rows in "
-    "the staging tensors, then move each whole field.",
+    "A batch takes more than one copy to the GPU for each field, and each copy has a fixed cost. "
+    "Check whether each row is copied by itself. Gather the rows in the staging tensors, then "
+    "move each whole field.",
 )
 
 _SIZE = "size = values.abs().sum().item()"
@@ -33,21 +34,23 @@ MISTAKES = [
     # map_leaves
     Mistake(
         "dict_left_behind",
-        "A dict is treated as a leaf, so the tensors inside it are never reached. It is a "
-        "container too: its values are mapped, and its keys stay.",
+        "The tensors inside a dict are not reached. Check whether a dict is treated as a leaf. It "
+        "is a container too: its values are mapped, and its keys stay.",
         costs=["reaches_every_leaf", "builds_new_containers", *_NESTED],
         edits={"if isinstance(value, dict):": "if False:"},
     ),
     Mistake(
         "list_left_behind",
-        "A list is treated as a leaf, so the tensors inside it are never reached.",
+        "The tensors inside a list are not reached. Check whether a list is treated as a leaf. It "
+        "is a container, as a tuple is.",
         costs=["reaches_every_leaf", "builds_new_containers", *_NESTED],
         edits={"isinstance(value, tuple | list)": "isinstance(value, tuple)"},
     ),
     Mistake(
         "only_one_level_deep",
-        "The items of a container are treated as leaves, but each may be a container again. "
-        "Mapping an item is the same problem as mapping the whole.",
+        "A container inside another one is not mapped. Check, for each kind of container, whether "
+        "its items are treated as leaves. Mapping an item is the same problem as mapping the "
+        "whole.",
         costs=["reaches_every_leaf", *_NESTED],
         edits={
             _ITEMS: "items = [function(item) for item in value]",
@@ -56,8 +59,8 @@ MISTAKES = [
     ),
     Mistake(
         "only_tensors_are_leaves",
-        "Leaves that are not tensors never reach the function. The function decides what to do "
-        "with them: a state object is such a leaf.",
+        "A leaf that is not a tensor does not reach the function. Give it every leaf, and let it "
+        "decide what to do: a state object is such a leaf.",
         costs=["reaches_every_leaf", *_NESTED],
         edits={
             "return function(value)": "return function(value) if torch.is_tensor(value) else value"
@@ -65,8 +68,8 @@ MISTAKES = [
     ),
     Mistake(
         "tuples_become_lists",
-        "Every sequence comes back as a list. Code that is given the state may rely on its type, "
-        "so rebuild each container as what it was.",
+        "A tuple comes back as a list. Code that is given the state may rely on its type, so "
+        "rebuild each container as what it was.",
         costs=["keeps_containers", "survives_round_trip"],
         edits={_REBUILD: "return items"},
     ),
@@ -85,7 +88,7 @@ MISTAKES = [
     ),
     Mistake(
         "dict_type_lost",
-        "Every kind of dict comes back as a plain one. Rebuild it as the type that it was.",
+        "An OrderedDict comes back as a plain dict. Rebuild each dict as the type that it was.",
         costs=["keeps_containers"],
         edits={_NEW_DICT: "mapped = {}"},
     ),
@@ -99,15 +102,15 @@ MISTAKES = [
     # Experience
     Mistake(
         "no_cache",
-        "A second call of cpu() copies everything again. Keep the first result, and return it "
-        "again.",
+        "A second call of cpu() copies again. Check that you keep the first result, and return it "
+        "before anything is copied.",
         costs=["host_copy_is_cached"],
         edits={"if self._host_copy is None:": "if True:"},
     ),
     Mistake(
         "host_copy_not_pinned",
-        "The copy is in ordinary, pageable memory, which is what Tensor.cpu() gives. A later "
-        "upload can run in the background only from pinned memory.",
+        "A tensor of the host copy is in ordinary, pageable memory, which is what Tensor.cpu() "
+        "gives. A later upload can run in the background only from pinned memory.",
         costs=["host_copy_is_pinned"],
         edits={_PINNED: "pinned = False"},
     ),
@@ -120,35 +123,40 @@ MISTAKES = [
     ),
     Mistake(
         "pins_without_a_gpu",
-        "Pinned memory comes from the GPU's driver, so asking for it fails where there is none. "
-        "Find out at each call whether there is a GPU, not once when the cell runs.",
+        "cpu() raises an error on a machine without a GPU. Check whether it asks for pinned "
+        "memory there, or waits for the GPU: both need the GPU's driver. Find out at each call "
+        "whether there is a GPU.",
         costs=["works_without_gpu"],
         edits={_PINNED: "pinned = True"},
     ),
     Mistake(
         "download_read_before_sync",
-        "A non_blocking download returns before its values have arrived, and nothing makes the "
-        "host wait when it reads them. Wait for the GPU before you return the copy.",
+        "A tensor was read before its values had arrived. A non_blocking download returns early, "
+        "and nothing makes the host wait when it reads. Check that you wait after the last "
+        "download, and before any read.",
         costs=["download_has_finished"],
         edits={_COPY: "return target.copy_(tensor.detach(), non_blocking=True)"},
     ),
     Mistake(
         "host_copy_keeps_graph",
-        "Autograd records a copy like any other operation, so the host copy keeps the whole graph "
-        "alive, and with it the GPU memory that the move was meant to free.",
+        "A tensor of the host copy requires grad. Autograd records a copy like any other "
+        "operation, so it keeps the graph alive, and with it the GPU memory that the move was "
+        "meant to free.",
         costs=["host_copy_has_no_graph"],
         edits={_COPY: "return target.copy_(tensor)"},
     ),
     Mistake(
         "dtype_lost",
-        "Every tensor comes back as float32, the default of a new tensor. A uint8 frame then "
-        "takes four times the memory, and an action can no longer index.",
+        "A tensor that is not float32 comes back changed. Check whether it keeps its dtype: a new "
+        "tensor is float32 unless you say otherwise. A uint8 frame then takes four times the "
+        "memory, and an action can no longer index.",
         costs=["survives_round_trip"],
         edits={"dtype=tensor.dtype, ": ""},
     ),
     Mistake(
         "agent_state_stays_on_gpu",
-        "The agent states are not moved. A recurrent agent's memory is made of tensors too.",
+        "A tensor in agent_state or next_agent_state stays on the GPU. Check that both fields are "
+        "moved, at any depth. A recurrent agent's memory is made of tensors too.",
         costs=["downloads_every_field", "downloads_nested_states"],
         edits={
             _DOWNLOAD: 'host = self._moved(torch.device("cpu"), download)\n'
@@ -158,7 +166,8 @@ MISTAKES = [
     ),
     Mistake(
         "agent_state_stays_on_host",
-        "The agent states are not uploaded, so a recurrent network would meet two devices.",
+        "A tensor in agent_state or next_agent_state is not uploaded, so a recurrent network "
+        "would meet two devices. Check that both fields are moved, at any depth.",
         costs=["uploads_every_field", "uploads_nested_states"],
         edits={
             _UPLOAD: f"{_UPLOADED}\n"
@@ -168,8 +177,9 @@ MISTAKES = [
     ),
     Mistake(
         "nested_state_left_behind",
-        "Only fields that are themselves tensors are uploaded. A state may hold its tensors "
-        "inside tuples, lists, dicts or an object.",
+        "A tensor inside a field is not uploaded. Check whether you move only the fields that are "
+        "themselves tensors. A state may hold its tensors inside tuples, lists, dicts or an "
+        "object.",
         costs=["uploads_nested_states"],
         edits={
             _UPLOAD: "items = [getattr(self, field.name) for field in fields(self)]\n"
@@ -179,8 +189,9 @@ MISTAKES = [
     ),
     Mistake(
         "upload_blocks",
-        "The host waits for each copy. You do not need to wait for an upload: the GPU works in "
-        "order, so whatever uses the tensor there comes after the copy.",
+        "The host waits for the GPU during cuda(). Check for an upload that is not non_blocking, "
+        "a synchronize, or a download. You do not need to wait: the GPU works in order, so "
+        "whatever uses the tensor there comes after the copy.",
         costs=["upload_does_not_block"],
         edits={"tensor.to(gpu, non_blocking=True)": "tensor.to(gpu)"},
     ),
@@ -204,8 +215,9 @@ MISTAKES = [
     ),
     Mistake(
         "device_compared_as_text",
-        'The device is compared with a string, but "cuda:0" and torch.device("cuda") mean a GPU '
-        "too. Make a torch.device of it, and look at its type.",
+        "For some ways of naming a device, to() does not act as cpu() or cuda() does. Check "
+        'whether the device is compared with a string: "cuda:0" and torch.device("cuda") mean a '
+        "GPU too. Make a torch.device of it, and look at its type.",
         costs=["to_any_device"],
         edits={
             'target.type == "cpu"': 'device == "cpu"',
@@ -214,15 +226,17 @@ MISTAKES = [
     ),
     Mistake(
         "to_skips_cpu",
-        "to() moves to the CPU by itself, without the pinning and the cache that cpu() has.",
+        "For the CPU, to() differs from cpu() in its pinning or its cache. Check that it leaves "
+        "the move to cpu(), for a string and for a torch.device.",
         costs=["to_any_device"],
         edits={'if target.type == "cpu":': "if False:"},
     ),
     *(
         Mistake(
             "only_two_devices",
-            "For a device that is neither the CPU nor CUDA, such as a Mac's GPU, the result's "
-            "tensors are not on that device. Move them there, and return what was moved.",
+            "to() does not bring every tensor to a device that is neither the CPU nor CUDA, such "
+            "as a Mac's GPU. Check that this third case moves them there, and returns what was "
+            "moved.",
             costs=["to_any_device"],
             edits={_OTHER: f"return self.{method}()"},
         )
@@ -230,21 +244,24 @@ MISTAKES = [
     ),
     Mistake(
         "unpacking_copies",
-        "Unpacking gives copies. dataclasses.astuple and asdict deep-copy every field, which for "
-        "tensors on a GPU is slow and doubles the memory.",
+        "Unpacking does not give every field itself. Check whether it gives copies: "
+        "dataclasses.astuple and asdict deep-copy every field, which for tensors on a GPU is slow "
+        "and doubles the memory.",
         costs=["unpacks_in_order"],
         edits={_ITER: "return (copy.deepcopy(getattr(self, f.name)) for f in fields(self))"},
     ),
     Mistake(
         "unpacks_the_cache",
-        "Unpacking gives every attribute, and the cache is one. Give only the eight fields.",
+        "Unpacking gives an item that is not one of the eight fields. Check whether you give "
+        "every attribute: the cache is one too.",
         costs=["unpacks_in_order"],
         edits={_ITER: "return iter(vars(self).values())"},
     ),
     Mistake(
         "getattr_recurses",
-        "pickle and copy make an empty object and then look for methods on it. A __getattr__ that "
-        "forwards to self.state finds no state yet, and so calls itself without end.",
+        "Duplicating an Experience ends in a RecursionError. Check for a __getattr__ that reads "
+        "self.state, or a method that calls itself. pickle and copy first make an empty object, "
+        "which has no state yet, and look for methods on it.",
         costs=["can_be_duplicated", "duplicate_has_own_cache"],
         edits={
             _DEF_ITER: "def __getattr__(self, name):\n"
@@ -253,22 +270,24 @@ MISTAKES = [
     ),
     Mistake(
         "cache_is_duplicated",
-        "The duplicate also gets the cache. Copies of pinned tensors are pageable, so its cpu() "
-        "hands out memory that is not pinned, and a pickle is twice the size.",
+        "The duplicate's cpu() is not pinned as the original's is. Check whether the duplicate "
+        "also gets the cache. Copies of pinned tensors are pageable, so its cache must start "
+        "empty.",
         costs=["duplicate_has_own_cache"],
         edits={_STATE: "return dict(vars(self))"},
     ),
     Mistake(
         "duplicating_empties_the_cache",
-        "vars(self) is the object's own dict and no copy, so emptying the cache there empties "
-        "the original's.",
+        "After it is duplicated, the original has lost its cache. Check whether __getstate__ "
+        "changes the original: vars(self) is the object's own dict, and no copy.",
         costs=["duplicate_has_own_cache"],
         edits={_STATE: 'vars(self)["_host_copy"] = None\nreturn vars(self)'},
     ),
     Mistake(
         "duplicate_lacks_the_cache",
-        "The duplicate has no _host_copy at all. It is made without a call of __init__, so it has "
-        "only the attributes that __getstate__ gives it.",
+        "cpu() raises an AttributeError after duplicating. Check whether the duplicate has a "
+        "_host_copy at all. It is made without a call of __init__, so it has only the attributes "
+        "that __getstate__ gives it.",
         costs=["duplicate_has_own_cache"],
         edits={_STATE: "return {f.name: getattr(self, f.name) for f in fields(self)}"},
     ),
@@ -317,21 +336,24 @@ MISTAKES = [
     ),
     Mistake(
         "batch_is_the_staging",
-        "A move to the device that a tensor is on already returns that very tensor. So on the CPU "
-        "the batch is the staging memory, and the next upload overwrites it.",
+        "On the CPU, a later upload changes an earlier batch. Check whether the batch is the "
+        "staging memory itself: a move to the device that a tensor is on already returns that "
+        "very tensor.",
         costs=["earlier_batch_survives"],
         edits={_SEND: _SEND.replace(", copy=True", "")},
     ),
     Mistake(
         "waits_for_a_missing_gpu",
-        'With the device "cpu" there may be no GPU to wait for, and torch.cuda raises.',
+        'With the device "cpu", on a machine without a GPU, your code raises an error. Check '
+        "whether it waits for the GPU, uses an event or pins memory there. Each of those needs a "
+        "GPU.",
         costs=["earlier_batch_survives"],
         edits={f"if self.uploaded is not None:\n    {_WAIT}": "torch.cuda.synchronize()"},
     ),
     Mistake(
         "batch_cast_to_float",
-        "Every field becomes float32. Frames should be copied as uint8, at a quarter of the "
-        "bytes, and actions must stay integers.",
+        "A field of the batch has lost its dtype. Check for a cast to float32. Frames should be "
+        "copied as uint8, at a quarter of the bytes, and actions must stay integers.",
         costs=["stacks_rows"],
         edits={_SEND: f"{_SEND}.float()"},
     ),
@@ -339,8 +361,9 @@ MISTAKES = [
     *(
         Mistake(
             "relative_to_the_sum",
-            "The tolerance is too small when the terms cancel. The sum is then tiny, but the "
-            "rounding happened on the way, when the partial sums were large.",
+            "The tolerance is too small when terms cancel or are negative. Check whether it "
+            "depends on the sum. That can be tiny or negative, but the rounding happened on the "
+            "way, when the partial sums were large.",
             costs=["covers_cancellation"],
             edits={_SIZE: f"size = {size}"},
         )
@@ -362,34 +385,36 @@ MISTAKES = [
     ),
     Mistake(
         "fixed_tolerance",
-        "One number cannot serve every scale: it is too tight for large terms and too loose for "
-        "small ones. A rounding error is relative to the number that is rounded.",
+        "The tolerance is too tight for some terms, and too loose for others. Check whether it is "
+        "one number for every scale. A rounding error is relative to the number that is rounded.",
         costs=[*_COVERS, "notices_missing_term", "tighter_for_float64"],
         edits={_BOUND: "return 1e-5"},
     ),
     Mistake(
         "absolute_floor",
-        "The tolerance does not shrink with the terms, so any bug in a sum of small ones passes. "
-        "A constant in the formula has that effect.",
+        "The tolerance is too large for very small terms, so a bug in their sum would pass. Check "
+        "for a constant in the formula: the tolerance must shrink with the terms.",
         costs=["notices_missing_term"],
         edits={_BOUND: f"{_BOUND} + 1e-8 * (values.dtype == torch.float32)"},
     ),
     Mistake(
         "float32_for_every_dtype",
-        "float64 gets the tolerance of float32, so a result with only half of its digits correct "
-        "would pass. torch.finfo knows each dtype's precision.",
+        "The tolerance for float64 is too loose, so a result with many wrong digits would pass. "
+        "Check whether it uses the precision of float32. torch.finfo knows each dtype's precision.",
         costs=["tighter_for_float64"],
         edits={"torch.finfo(values.dtype)": "torch.finfo(torch.float32)"},
     ),
     Mistake(
         "tolerance_is_a_tensor",
-        "The result is a tensor on the device of the values, where a plain number is wanted.",
+        "The result is not a plain Python number. Check whether it is still a tensor: a sum of a "
+        "tensor is one too.",
         costs=["tolerance_on_gpu"],
         edits={_SIZE: "size = values.abs().sum()"},
     ),
     Mistake(
         "numpy_on_the_gpu",
-        "numpy cannot read the GPU's memory. Compute with torch, and read one number at the end.",
+        "Your code raises an error for values on the GPU. Check whether they go to numpy, which "
+        "cannot read the GPU's memory. Compute with torch, and read one number at the end.",
         costs=["tolerance_on_gpu"],
         edits={_SIZE: "size = float(abs(values.numpy()).sum())"},
     ),

@@ -29,21 +29,22 @@ _STREAM = ["whole_episodes", "each_pass_is_new", "stream_splits_at_time_limit"]
 _TOTALS = ["episode_total", "episode_stops_at_time_limit"]
 
 _STALE_ARRAY = (
-    "A transition changes when the environment or the agent reuses its arrays. So an array is not "
-    "copied, or is copied too late. Copy each state and action as it arrives, before the next "
-    "step or reset. That includes the state that a reset gives."
+    "A transition changes when the environment or the agent reuses its arrays. Check for an array "
+    "that is not copied, or is copied too late. Copy each state and action as it arrives, before "
+    "the next step or reset. That includes the state that a reset gives."
 )
 _WAITS_FOR_DONE = (
-    "Only termination ends an episode here, so one that a time limit stopped runs on into the "
-    "next. A time limit ends an episode too, even though its last transition is not done."
+    "An episode does not end at a time limit. Check whether your code looks only at done. A time "
+    "limit ends an episode too, even though its last transition is not done."
 )
 _DEVICE = (
     "The agent is not told the device that the caller asked for, so a network on the GPU would be "
     "fed states on the CPU. Hand the device on at every level."
 )
 _TENSOR_ACTION = (
-    "The agent's tensor goes to the environment as it is. Environments work in numpy, which can "
-    "read neither the GPU's memory nor a tensor that is part of an autograd graph."
+    "Your code raises an error when the agent's action is a tensor on the GPU, or one that "
+    "requires grad. numpy can read neither. Check that the action is converted before it goes to "
+    "the environment, or anywhere else that uses numpy."
 )
 
 MISTAKES = [
@@ -131,8 +132,8 @@ MISTAKES = [
     ),
     Mistake(
         "seeds_every_episode",
-        "Every reset gets the same seed, so every episode has the same start and the same random "
-        "events. Seed only once.",
+        "A later reset gets the seed again, so that episode has the same start and the same "
+        "random events as the first. Seed only once.",
         costs=["seeds_once"],
         edits={
             _FIRST_RESET: f"{_FIRST_RESET}\nself.seed = seed",
@@ -141,14 +142,15 @@ MISTAKES = [
     ),
     Mistake(
         "seed_not_used",
-        "The seed never reaches the environment, so a run cannot be repeated. In gymnasium, it is "
-        "reset that takes the seed.",
+        "The first episode's reset does not get the seed, so a run cannot be repeated. In "
+        "gymnasium, it is reset that takes the seed.",
         costs=["seeds_once"],
         edits={"reset_env(env, seed)": "reset_env(env)"},
     ),
     Mistake(
         "seed_zero_ignored",
-        "The seed 0 is treated as no seed, since 0 is false. Only None means unseeded.",
+        "With the seed 0, the first reset gets no seed. Check how you test for a seed: 0 is "
+        "false, but only None means unseeded.",
         costs=["seeds_once"],
         edits={"reset_env(env, seed)": "reset_env(env, seed or None)"},
     ),
@@ -235,7 +237,9 @@ MISTAKES = [
     ),
     Mistake(
         "info_gives_state",
-        "The info holds the state in which the row starts. A target needs the one where it ends.",
+        "The info's next_state is not that of the latest row. Check whether it is the state in "
+        "which the row starts, or comes from another step. A target needs the state where the row "
+        "ends.",
         costs=["transition_info"],
         edits={"self.latest.next_state": "self.latest.state"},
     ),
@@ -285,8 +289,8 @@ MISTAKES = [
     # The DataLoader
     Mistake(
         "generator_used_up",
-        "A second pass has no data, and nothing raises an error. A finished generator stays "
-        "empty, so each pass needs a new call of generate_batch.",
+        "A second pass has no data, and nothing raises an error. Check whether you keep one "
+        "generator. A finished one stays empty, so each pass needs a new call of generate_batch.",
         costs=["feeds_a_data_loader"],
         edits={_GENERATE: 'yield from vars(self).setdefault("items", self.generate_batch())'},
     ),
@@ -318,8 +322,8 @@ MISTAKES = [
     ),
     Mistake(
         "everything_becomes_float",
-        "States or actions lose their dtype. As floats, frames take four times the memory, and "
-        "an action cannot be used as an index.",
+        "At least one of state, next_state and action loses its dtype. As floats, frames take "
+        "four times the memory, and an action cannot be used as an index.",
         costs=["collate_dtypes"],
         edits={
             _BATCH: "return Batch(state.float(), action.float(), reward.float(), "
@@ -359,8 +363,8 @@ MISTAKES = [
     ),
     Mistake(
         "autoreset_only_after_done",
-        "A time limit does not count as an ending here, but a vector environment resets after "
-        "one, as it does after termination.",
+        "The reset after a time limit is not handled like the one after termination. Check that "
+        "both flags count as an ending: a vector environment resets after either.",
         costs=["autoreset_at_time_limit"],
         edits={_ENDED: "self.just_ended[i] = dones[i]"},
     ),

@@ -30,12 +30,13 @@ _EVERY_ESTIMATE = [
 ]
 
 _IN_PLACE = (
-    "The mask is written into the caller's tensor. The caller may still need those numbers, and "
-    "autograd may too. A method whose name ends in an underscore works in place."
+    "The call changes the caller's tensor. The caller may still need those numbers, and autograd "
+    "may too. Check for an assignment to an index, or a method whose name ends in an underscore: "
+    "both work in place."
 )
 _ON_THE_CPU = (
-    "A tensor is made on the CPU although the inputs are on the GPU. A new tensor does not follow "
-    "the others there unless you say so."
+    "A tensor ends up on the CPU although the inputs are on the GPU. Check each tensor that you "
+    "make or convert. A new tensor does not follow the others there unless you say so."
 )
 
 MISTAKES = [
@@ -83,15 +84,16 @@ MISTAKES = [
     ),
     Mistake(
         "zero_times_infinity",
-        "An illegal action contributes 0 * -inf, which is NaN in floating point, though its limit "
-        "is 0. Keep the infinity out of the product.",
+        "The entropy is NaN where an action is illegal. Check for 0 * -inf, which is NaN in "
+        "floating point, though its limit is 0. Keep the infinity out of the product.",
         costs=_ENTROPIES,
         edits={"log_probs.masked_fill(~legal, 0.0)": "log_probs"},
     ),
     Mistake(
         "nan_hidden_too_late",
-        "The result is right, but backward still passes through a 0 * -inf, or through the log of "
-        "a probability of 0. Hiding a NaN afterwards is too late: it must never be computed.",
+        "The gradient holds NaN. Check whether backward passes through a 0 * -inf, or through the "
+        "log of a probability of 0. Hiding a NaN afterwards is too late: it must never be "
+        "computed.",
         costs=["entropy_gradients"],
         edits={_ENTROPY: "return -torch.where(legal, log_probs.exp() * log_probs, 0.0).sum(-1)"},
     ),
@@ -110,7 +112,8 @@ MISTAKES = [
     ),
     Mistake(
         "values_times_mask",
-        "Illegal actions get the value 0, which wins whenever all the legal values are negative.",
+        "The result is 0 where all the legal values are negative. Check whether illegal actions "
+        "get the value 0, which then wins.",
         costs=["best_legal_value"],
         edits={_MAX: "(q_values * legal)"},
     ),
@@ -148,42 +151,45 @@ MISTAKES = [
     ),
     Mistake(
         "advantage_keeps_graph",
-        "Gradients flow through the advantage, so the policy loss would train the critic to make "
-        "advantages large. An advantage is a constant weight.",
+        "The advantage requires grad when values or returns do, so the policy loss could train "
+        "the critic to make advantages large. An advantage is a constant weight: check that no "
+        "gradient reaches either of the two.",
         costs=["return_minus_value"],
         edits={"(returns - values).detach()": "returns - values"},
     ),
     Mistake(
         "std_of_one_step",
-        "One step gives NaN. torch's std divides by T - 1 unless told otherwise, and adding a "
-        "small number to a NaN does not help.",
+        "One step gives NaN. Check the standard deviation: torch's std divides by T - 1 unless "
+        "told otherwise, and adding a small number to a NaN does not help.",
         costs=["normalizes_without_nan"],
         edits={"correction=0": "correction=1"},
     ),
     Mistake(
         "divides_by_zero_spread",
-        "Advantages that are all equal have a standard deviation of 0, and 0 / 0 is NaN.",
+        "Advantages that are all equal give NaN. Check the division: their standard deviation is "
+        "0, and 0 / 0 is NaN.",
         costs=["normalizes_without_nan"],
         edits={"(spread + 1e-8)": "spread"},
     ),
     Mistake(
         "shapes_broadcast",
-        "[T] returns minus [T, 1] values is a [T, T] table, and its mean still looks like a loss. "
-        "Compare the shapes first.",
+        "[T] returns with [T, 1] values raise no error. Their plain difference is a [T, T] table, "
+        "whose mean still looks like a loss. Compare the shapes first, and refuse such a call.",
         costs=["refuses_broadcasting"],
         edits={"if returns.shape != values.shape:": "if False:"},
     ),
     # The buffer
     Mistake(
         "drops_step_silently",
-        "A full buffer drops the step with no warning, so its user does not know that data is "
-        "lost.",
+        "A full buffer gives no warning when it gets another step, so its user does not know that "
+        "data is lost.",
         costs=["full_buffer_warns"],
         edits={_WARN: "pass"},
     ),
     Mistake(
         "clear_leaves_full",
-        "After clear the buffer still says that it is full, so it never stores a step again.",
+        "After clear the buffer still says that it is full. Check that clear resets full as well "
+        "as index: a full buffer stores no step.",
         costs=[
             "clear_starts_again",
             "only_stored_steps_count",
@@ -194,8 +200,8 @@ MISTAKES = [
     ),
     Mistake(
         "counted_before_checked",
-        "A refused step still changes index, so it leaves a row of old data. Count a step only "
-        "after it has passed its checks.",
+        "A refused step still changes index or full. Check the order: count a step only after it "
+        "has passed its checks, or it leaves a row of old data.",
         costs=["remember_refuses_bad_step"],
         edits={
             f"{_WRITE}\nself.index += 1": _WRITE.replace("self.index", "self.index - 1"),
@@ -255,8 +261,9 @@ MISTAKES = [
     ),
     Mistake(
         "unpack_gives_views",
-        "unpack returns slices, which are views of the storage. The next rollout overwrites them "
-        "while the learner may still be using them.",
+        "Something that unpack returned changes when the buffer is filled again, while the "
+        "learner may still be using it. Check each field for a slice, which is a view of the "
+        "storage and no copy.",
         costs=["survives_later_writes"],
         edits={_STORED: "column[: self.index]"},
     ),
@@ -268,15 +275,16 @@ MISTAKES = [
     ),
     Mistake(
         "rounded_to_float32",
-        "The values pass through float32, which keeps only about seven digits.",
+        "A tiny difference in the inputs is lost in at least one field. Check whether it passes "
+        "through float32, in remember or on the way out. float32 keeps only about seven digits.",
         costs=["keeps_float64"],
         edits={_STORED: f"{_STORED}.float()"},
     ),
     Mistake(
         "unpack_drops_arguments",
-        "unpack's advantages and returns are not those that calculate_gae gives for the same "
-        "arguments. Pass on each argument in its place: one that is left out silently gets its "
-        "default.",
+        "unpack's advantages or returns are not those that calculate_gae gives for the same "
+        "arguments. Check that you pass on each argument in its place: one that is left out "
+        "silently gets its default.",
         costs=["unpacks_unfinished_episodes"],
         edits={_ASK_GAE: "self.calculate_gae(discount_factor)"},
     ),
@@ -335,7 +343,9 @@ MISTAKES = [
     ),
     Mistake(
         "result_shaped_like_inputs",
-        "The result has the shape of inputs. A hidden state has H numbers, which need not be D.",
+        "Your code raises an error when the hidden state is wider than the input. Check whether "
+        "the result, or the zeros of a reset, take their shape from inputs. A hidden state has H "
+        "numbers, which need not be D.",
         costs=["carries_hidden_state", "resets_at_episode_end"],
         edits={
             "return torch.stack(outputs, dim=1)": "return torch.zeros_like(inputs).copy_("
@@ -350,8 +360,9 @@ MISTAKES = [
     ),
     Mistake(
         "no_gradient_through_time",
-        "The hidden state is detached between steps. The cell can then never learn to keep "
-        "something now because it is useful later.",
+        "A step's gradient does not reach the earlier steps. Check whether the hidden state is "
+        "detached between steps. The cell can then never learn to keep something now because it "
+        "is useful later.",
         costs=["gradients_flow_through_time"],
         edits={_STEP: "hidden = cell(inputs[:, t], hidden.detach())"},
     ),

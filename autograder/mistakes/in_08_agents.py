@@ -40,7 +40,8 @@ MISTAKES = [
     ),
     Mistake(
         "mode_set_on_class",
-        "The flag is set on the class, so every agent stops training. It belongs to one agent.",
+        "Inside the block, another agent stops training too. Check whether the flag is set on the "
+        "class. It belongs to one agent.",
         costs=["switches_training_off"],
         edits={
             "self.training = False": "type(self).training = False",
@@ -56,8 +57,9 @@ MISTAKES = [
     ),
     Mistake(
         "exception_skips_restore",
-        "An exception in the block comes out of the yield, and skips the lines after it. Interrupt "
-        "one evaluation, and the agent never learns again. Which clause runs in any case?",
+        "After an exception in the block, training stays off, so the agent never learns again. An "
+        "exception comes out of the yield, and skips the lines after it. Which clause runs in any "
+        "case?",
         costs=["restores_after_exception"],
         edits={_RESTORE: "yield\nself.training = was_training"},
     ),
@@ -97,8 +99,9 @@ MISTAKES = [
     ),
     Mistake(
         "second_visit_taken_for_cycle",
-        "A mixin that is held in two places is refused. Only meeting one of your own ancestors "
-        "is a cycle, so forget a mixin when you leave it.",
+        "A mixin that is held in two places gives an error. Check whether it is taken for a "
+        "cycle. Only meeting one of your own ancestors is a cycle, so forget a mixin when you "
+        "leave it.",
         costs=["nested_mixins"],
         edits={
             "parts = {}": "parts, ancestors = {}, ancestors or []\nancestors.append(self)",
@@ -107,15 +110,16 @@ MISTAKES = [
     ),
     Mistake(
         "none_is_not_skipped",
-        "An attribute that is None is asked for its state. An optional part, such as a scheduler, "
-        "simply has no file.",
+        "Saving or loading raises an error when an attribute is None. Check whether that "
+        "attribute is asked for its state. An optional part, such as a scheduler, simply has no "
+        "file.",
         costs=["skips_none"],
         edits={_SORT_OUT: _SORT_OUT.replace("elif value is not None:", "else:")},
     ),
     Mistake(
         "needs_a_file_to_write",
-        "save makes a folder only when it writes a file. If every attribute is None, no file is "
-        "written, and that folder is not there.",
+        "save raises an error when every attribute is None. No file is written then. Check "
+        "whether you use a folder that is made only when a file is written.",
         costs=["skips_none"],
         edits={"writing.mkdir(parents=True)": ""},
     ),
@@ -137,28 +141,30 @@ MISTAKES = [
     ),
     Mistake(
         "unwraps_any_module_attribute",
-        "Every network that has a layer called module is treated as a wrapper, and its other "
-        "layers would be lost. Ask for the type, not for the attribute.",
+        "An ordinary network that has a layer called module is treated as a wrapper, and its "
+        "other layers would be lost. Check that you ask for the type, not for the attribute.",
         costs=["unwraps_parallel"],
         edits={_WRAPPERS: 'hasattr(value, "module")'},
     ),
     Mistake(
         "cycle_not_noticed",
-        "A mixin that holds itself is followed without end. Give each recursive call the "
-        "ancestors of its mixin.",
+        "In save or in load, a mixin that holds itself is followed without end. Check that each "
+        "recursive call gets the ancestors of its mixin, and looks for the mixin among them.",
         costs=["refuses_cycle"],
         edits={_CYCLE: "False"},
     ),
     Mistake(
         "only_parent_remembered",
-        "Short cycles are noticed, but longer ones are not. A mixin may be any of its ancestors.",
+        "A cycle through several mixins is followed without end. Check that each call gets all of "
+        "its ancestors, and not only its parent. A mixin may be any of them.",
         costs=["refuses_cycle"],
         edits={"(*ancestors, self)": "(self,)"},
     ),
     Mistake(
         "no_map_location",
-        "A file remembers the device of each tensor, and torch.load tries to go back there. Tell "
-        "it where to put them: load_state_dict then copies them to wherever the part is.",
+        "A file from a GPU does not load on a machine without one. A file remembers the device of "
+        "each tensor, and torch.load tries to go back there. Check that each call of it says "
+        "where to put them: load_state_dict then copies them to wherever the part is.",
         costs=["gpu_files_load_on_cpu"],
         edits={'map_location="cpu", ': ""},
     ),
@@ -171,8 +177,9 @@ MISTAKES = [
     ),
     Mistake(
         "deletes_other_files",
-        "Saving clears the folder first. That deletes the logs and notes in it, and for a moment "
-        "there is no checkpoint at all.",
+        "Saving removes a file that is not its own. Check whether it clears or replaces the "
+        "folder. That deletes the logs and notes in it, and for a moment there is no checkpoint "
+        "at all.",
         costs=["keeps_other_files", *_KILLS],
         edits={
             _COMMIT: "for old in list(folder.iterdir()):\n"
@@ -182,8 +189,9 @@ MISTAKES = [
     # Safe checkpoints
     Mistake(
         "overwrites_in_place",
-        "The new files are written directly over the old ones, so an interruption leaves half a "
-        "file, or half a checkpoint. Write them all somewhere else first.",
+        "An interrupted save can spoil the last good checkpoint. Check whether any old file is "
+        "overwritten or removed before all the new ones are complete. Write them all somewhere "
+        "else first.",
         costs=["survives_exception", *_KILLS],
         edits={
             "writing.mkdir(parents=True)": "folder.mkdir(parents=True, exist_ok=True)",
@@ -194,8 +202,9 @@ MISTAKES = [
     *(
         Mistake(
             "files_switch_one_by_one",
-            "Each file is replaced safely, but a kill between two of them mixes old and new. "
-            "One single step must switch the whole checkpoint, and load must respect that step.",
+            "After a kill, load can give a mixture of the old checkpoint and the new. This "
+            "happens if the files are replaced one by one, even if each is replaced safely. One "
+            "single step must switch the whole checkpoint, and load must respect that step.",
             costs=_KILLS,
             edits=edits,
         )
@@ -206,29 +215,30 @@ MISTAKES = [
     ),
     Mistake(
         "leftovers_block_next_save",
-        "What a killed save left behind makes the next one fail, and every one after it. A save "
-        "must first deal with those files.",
+        "After a killed save, the next one fails, or does not load. Check what the killed save "
+        "leaves behind. A save must first deal with those files.",
         costs=["saves_again_after_kill"],
         edits={"if writing.exists():\n    shutil.rmtree(writing)": ""},
     ),
     Mistake(
         "discards_complete_save",
-        "The next save throws away files that a killed save had completed but not yet moved. "
-        "They are half of the last good checkpoint, so finish moving them first.",
+        "If a save is killed, and the next one too, the last good checkpoint can be lost. Check "
+        "whether a save throws away files that a killed save had completed but not yet moved. "
+        "They are part of that checkpoint, so finish moving them first.",
         costs=["saves_again_after_kill"],
         edits={_FINISH: "if complete.exists():\n    shutil.rmtree(complete)"},
     ),
     Mistake(
         "error_does_not_name_file",
-        "The errors of torch.load and verify_checksums do not say which file is damaged. Catch "
-        "them, and raise one that does.",
+        "The error for a bad file does not say which file it is. The errors of torch.load and "
+        "verify_checksums do not, so catch every kind of them, and raise one that does.",
         costs=["names_bad_file"],
         edits={_DAMAGED: "raise"},
     ),
     Mistake(
         "missing_file_is_skipped",
-        "A missing file is skipped, so training would go on with one part left at its random "
-        "start, and nobody would know.",
+        "A missing file raises no error, so training could go on with one part left at its random "
+        "start, and nobody would know. Check whether load skips such a file.",
         costs=["names_bad_file"],
         edits={"raise": "continue"},
     ),
@@ -241,8 +251,9 @@ MISTAKES = [
     ),
     Mistake(
         "loads_as_it_reads",
-        "The parts before the bad file are already overwritten, which leaves an agent that is "
-        "neither the old one nor the saved one. Read every file before you change anything.",
+        "A load that fails has already changed an attribute, which leaves an agent that is "
+        "neither the old one nor the saved one. Read every file, also those of nested mixins, "
+        "before you change anything.",
         costs=["failed_load_changes_nothing"],
         edits={_READ: f"{_READ}\nload_all_or_none([loads.pop()])"},
     ),
@@ -270,22 +281,25 @@ MISTAKES = [
     ),
     Mistake(
         "numpy_array_in_state",
-        "The state holds a numpy array, which loading with weights_only refuses. Look at what "
-        "np.random.get_state() returns.",
+        "Loading with weights_only refuses the state, so it holds more than tensors and plain "
+        "values. Check for a numpy array or a numpy number: look at what np.random.get_state() "
+        "returns.",
         costs=["state_is_plain_data"],
         edits={"np.asarray(keys).tolist()": "keys"},
     ),
     Mistake(
         "gpu_generator_left_out",
-        "The GPU draws from a generator of its own, which torch.get_rng_state() does not cover.",
+        "The GPU's numbers do not repeat after loading. Check that its state is both saved and "
+        "restored. It has a generator of its own, which torch.get_rng_state() does not cover.",
         costs=["gpu_numbers_repeat"],
         edits={_GPU_STATE: "if False:"},
     ),
     *(
         Mistake(
             "assumes_same_machine",
-            "The GPU's state can be restored only if it was saved and there is a GPU now. After a "
-            "disconnect, you may get another kind of machine.",
+            "Saving or loading raises an error when one of the two machines has no GPU. Check "
+            "that you save the GPU's state only if there is a GPU, and restore it only if it was "
+            "saved and there is one now.",
             costs=["state_moves_between_machines"],
             edits={_GPU_STATE: test},
         )
@@ -357,28 +371,30 @@ MISTAKES = [
     ),
     Mistake(
         "counts_steps_for_rows",
-        "Learning starts after enough steps, not enough rows. An n-step buffer holds fewer rows "
-        "than it was given steps.",
+        "Learning starts before the buffer holds learning_starts rows. Check whether you count "
+        "steps: an n-step buffer holds fewer rows than it was given steps.",
         costs=["updates_on_schedule"],
         edits={"self.buffer.size >= self.learning_starts": "self.steps >= self.learning_starts"},
     ),
     Mistake(
         "learning_starts_late",
-        "Learning waits for one row more than learning_starts.",
+        "The first update comes too late. Check the comparison with learning_starts: exactly that "
+        "many rows are enough.",
         costs=["updates_on_schedule"],
         edits={_DUE: _DUE.replace(">=", ">")},
     ),
     Mistake(
         "target_is_the_model",
-        "After the first refresh the target network is the model itself, so the target moves with "
-        "every update. Assignment copies no weights.",
+        "After the first refresh, the target network equals the model at every step. Check "
+        "whether it is the model itself, because assignment copies no weights. Also check that it "
+        "is refreshed only every target_every steps.",
         costs=["refreshes_target"],
         edits={_REFRESH: "self.target_model = self.model"},
     ),
     Mistake(
         "refresh_waits_for_update",
-        "The target network is refreshed only on steps that also update. The two schedules are "
-        "independent.",
+        "The target network misses a refresh on a step that has no update. Check whether the "
+        "refresh depends on the update. The two schedules are independent.",
         costs=["refreshes_target"],
         edits={_REFRESH_DUE: f"{_DUE} and {_REFRESH_DUE}"},
     ),
@@ -418,14 +434,17 @@ MISTAKES = [
     ),
     Mistake(
         "local_gradients_pile_up",
-        "A gradient from an earlier call is used again. backward adds to the local gradients, and "
-        "each shared one stays until it is replaced. The optimizer's zero_grad clears only those.",
+        "A gradient from an earlier call changes the step. Check both networks. backward adds to "
+        "the local gradients, which the optimizer's zero_grad does not clear. A shared gradient "
+        "stays until it is cleared or replaced.",
         costs=["gradients_are_fresh"],
         edits={"local.zero_grad()": "optimizer.zero_grad()"},
     ),
     Mistake(
         "gradient_on_wrong_device",
-        "A gradient on the GPU is given to a parameter on the CPU. It has to move first.",
+        "Your code raises an error when the local network is on the GPU and the shared one on the "
+        "CPU. Check each tensor that goes from one to the other. A gradient has to move to its "
+        "new parameter's device first.",
         costs=["local_network_on_gpu"],
         edits={"mine.grad.to(ours.device)": "mine.grad"},
     ),
@@ -453,8 +472,9 @@ MISTAKES = [
     ),
     Mistake(
         "advantages_not_normalized",
-        "The update depends on the size of the rewards, so the advantages are not fully "
-        "normalized. Subtract their mean, and divide the result by their standard deviation.",
+        "The update changes when all advantages are scaled or shifted. Check that the loss uses "
+        "fully normalized ones: subtract their mean, and divide the result by their standard "
+        "deviation.",
         costs=["normalizes_advantages"],
         edits={"gain = (gain - gain.mean()) / (gain.std(correction=0) + 1e-8)": ""},
     ),

@@ -35,8 +35,8 @@ _NO_FINAL_FRAME = (
 )
 _CROSSES_TIME_LIMIT = (
     "crosses_time_limit",
-    "A truncated step does not end the episode here. But the environment is reset after a time "
-    "limit, just as after a termination.",
+    "A time limit does not end an episode as a termination does. Check each place where you look "
+    "only at done. The environment is reset after a time limit too.",
 )
 
 MISTAKES = [
@@ -70,8 +70,8 @@ MISTAKES = [
     ),
     Mistake(
         "offsets_made_on_cpu",
-        "A tensor that is made on the CPU meets inputs on the GPU. Give a new tensor the device "
-        "of the inputs.",
+        "Your code raises an error when the inputs are on the GPU. Check whether a tensor that is "
+        "made on the CPU meets them. Give a new tensor the device of the inputs.",
         costs=["stack_on_gpu"],
         edits={_OFFSETS: "torch.arange(1 - k, 1)"},
     ),
@@ -102,15 +102,17 @@ MISTAKES = [
     ),
     Mistake(
         "newest_step_has_no_next_frame",
-        "The newest row reads its next frame from a slot that nothing has written yet. The next "
-        "step has not arrived, so add must keep this step's next_state.",
+        "The newest row has the wrong next frame. Check whether it is read from a slot that this "
+        "step did not write. The next step has not arrived, so add must keep this step's "
+        "next_state.",
         costs=["true_next_frame", "reuses_slots"],
         edits={_AHEAD: "pass"},
     ),
     Mistake(
         "next_stack_does_not_move",
-        "next_state has its new frame in the place of the newest frame of state. It is the oldest "
-        "frame that leaves.",
+        "next_state does not continue state. Check which frame you drop, and where the new one "
+        "goes. The oldest frame leaves, the others move by one place, and the new frame comes "
+        "last.",
         costs=["next_stack"],
         edits={_NEXT_STACK: _NEXT_STACK.replace("1:", ":-1")},
     ),
@@ -132,22 +134,24 @@ MISTAKES = [
     ),
     Mistake(
         "old_ending_stays",
-        "A new step gets the final frame of an old step that had the same slot. When a slot is "
-        "used again, all that belonged to its old step must go.",
+        "Once slots are used again, rows have wrong frames, or the memory keeps growing. Check "
+        "whether the final frame of an old step is still kept. When a slot is used again, all "
+        "that belonged to its old step must go.",
         costs=["reuses_slots"],
         edits={_FORGET: "pass"},
     ),
     Mistake(
         "stores_frames_twice",
-        "The buffer has room for two frames per step. Inside an episode, a step's next frame is "
-        "the next step's own frame. Only the endings need another one.",
+        "The buffer takes the memory of about two frames per step. Check whether it keeps a next "
+        "frame for every step. Inside an episode, that is the next step's own frame. Only the "
+        "endings need another one.",
         costs=["stores_frames_once"],
         edits={_RING: f"{_RING}\nself.twins = torch.zeros(capacity, *self.state_shape).byte()"},
     ),
     Mistake(
         "frames_stored_as_floats",
-        "uint8 frames are stored as float32, which takes four times the memory. Allocate the "
-        "storage with state_dtype.",
+        "uint8 frames come back as float32, or take four times their memory. Check that the "
+        "storage is allocated with state_dtype, and that nothing casts the frames.",
         costs=["stores_frames_once", "images"],
         edits={"dtype=self.state_dtype": "dtype=torch.float32"},
     ),
@@ -197,8 +201,9 @@ MISTAKES = [
     *(
         Mistake(
             "another_distance",
-            "The distance is not Euclidean. That is the square root of the sum of the squared "
-            "differences.",
+            "The wrong rows count as having reached their goal. Check that the tolerance is "
+            "compared with the Euclidean distance. That is the square root of the sum of the "
+            "squared differences.",
             costs=["measures_distance"],
             edits={_DISTANCE: _DISTANCE.replace("norm(dim=1)", other)},
         )
@@ -213,8 +218,8 @@ MISTAKES = [
     ),
     Mistake(
         "changes_its_inputs",
-        "The new goals are written into the caller's batch. Assigning to an index changes the "
-        "tensor itself, so work on a copy.",
+        "The call changes the caller's state or next_state. Check where you write the new goals. "
+        "Assigning to an index changes the tensor itself, so work on a copy of each.",
         costs=["batch_is_left_alone"],
         edits={"batch.state.clone(), batch.next_state.clone()": "batch.state, batch.next_state"},
     ),
@@ -242,8 +247,9 @@ MISTAKES = [
     ),
     Mistake(
         "step_number_as_float",
-        "A step number passes through a float32, which cannot hold every whole number above 17 "
-        "million. Turn the small offset into an int before you add t.",
+        "The choice changes when the step numbers are very large. Check whether one passes "
+        "through a float32, which cannot hold every whole number above 17 million. Turn the small "
+        "offset into an int before you add t.",
         costs=["large_step_numbers"],
         edits={"(t + ahead)": "(t + u * (last - t + 1)).long()"},
     ),
@@ -255,7 +261,7 @@ MISTAKES = [
     ),
     Mistake(
         "goals_from_later_episodes",
-        "Goals come from any later step. What was achieved after a reset did not follow from this "
+        "Goals come from later episodes. What was achieved after a reset did not follow from this "
         "row's action, so the candidates stop at the end of its episode.",
         costs=["goals_stay_in_episode"],
         edits={_GOALS_END: "if False:"},
@@ -286,8 +292,9 @@ MISTAKES = [
     ),
     Mistake(
         "one_number_for_two_choices",
-        "The same random number decides whether a row is relabelled, and with which goal. So the "
-        "relabelled rows never get the latest goals. Draw two numbers.",
+        "The goals that a row can get change with share. Check whether one random number decides "
+        "both whether a row is relabelled, and with which goal. Then the latest goals are never "
+        "chosen. Draw two numbers.",
         costs=["share_of_new_goals"],
         edits={
             "future_slots(t, last, self.uniform(batch_size), self.capacity)": (
@@ -298,7 +305,9 @@ MISTAKES = [
     ),
     Mistake(
         "goals_stay_on_cpu",
-        "The batch is on the buffer's device, but the new goals or the mask are still on the CPU.",
+        "A buffer on the GPU raises an error. Check that all that goes into relabel is on one "
+        "device. The batch is on the buffer's device, but the new goals or the mask may still be "
+        "on the CPU.",
         costs=["hindsight_on_gpu"],
         edits={"goal.to(self.device)": "goal", "chosen.to(self.device)": "chosen"},
     ),

@@ -203,8 +203,9 @@ MISTAKES = [
     ),
     Mistake(
         "log_of_softmax",
-        "A very small probability is rounded to 0, and its log is -inf. torch can take the "
-        "softmax and the log in one step.",
+        "Large logits give a log-probability of -inf. Check whether you take the log of a "
+        "probability: a very small one is rounded to 0. torch can take the softmax and the log in "
+        "one step.",
         costs=["large_logits"],
         edits={_LOG_SOFTMAX: "(predictions / temperature).softmax(dim=-1).log()"},
     ),
@@ -237,8 +238,8 @@ MISTAKES = [
     ),
     *forms(
         "scale_is_ignored",
-        "The result is the same with and without scale. Divide by the standard deviation only if "
-        "scale is True.",
+        "The advantages are not divided although scale is True, or are divided although it is "
+        "False. Divide by the standard deviation only if scale is True.",
         (["divides_by_spread"], {_SCALED: "centred"}),
         (
             ["compares_within_group", "groups_in_any_order"],
@@ -247,23 +248,23 @@ MISTAKES = [
     ),
     *forms(
         "zero_divided_by_zero",
-        "A group with equal rewards gets NaN, because its standard deviation is 0. One such group "
-        "makes the whole loss NaN.",
+        "A group with equal rewards gets NaN. Check the division: its standard deviation is 0. "
+        "One such group makes the whole loss NaN.",
         (["equal_rewards"], {_ALL_EQUAL: "len(own) == 1", "own.std() + 1e-4": "own.std()"}),
         (["equal_rewards"], {_ALL_EQUAL: "False", "own.std() + 1e-4": "own.std()"}),
     ),
     Mistake(
         "group_of_one_is_nan",
-        "A group of one gets NaN. With n - 1 = 0 its standard deviation is NaN, and adding 1e-4 "
-        "does not change that.",
+        "A group of one gets NaN. Check its standard deviation: with n - 1 = 0 that is NaN, and "
+        "adding 1e-4 does not change it.",
         costs=["equal_rewards"],
         edits={_ALL_EQUAL: "False"},
     ),
     # The mean
     Mistake(
         "multiplies_by_the_mask",
-        "NaN or infinity at a False place reaches the mean. Multiplying by 0 does not remove "
-        "them: NaN * 0 and inf * 0 are both NaN.",
+        "NaN or infinity at a False place reaches the mean. Check whether you multiply by the "
+        "mask. That does not remove them: NaN * 0 and inf * 0 are both NaN.",
         costs=["mean_ignores_nan"],
         edits={"values.masked_fill(~mask, 0.0)": "(values * mask)"},
     ),
@@ -304,7 +305,9 @@ MISTAKES = [
     ),
     *forms(
         "mean_of_nothing",
-        "Where there is no True place, the mean is 0 / 0, which is NaN.",
+        "The mean is NaN when a row, or the whole mask, has no True place. Check each division "
+        "for 0 / 0, per sequence and per token. An empty row is left out, and an empty mask gives "
+        "0.",
         (["empty_rows", "whole_loss"], {"sums / counts.clamp(min=1)": "sums / counts"}),
         (["empty_rows"], {"counts.sum().clamp(min=1)": "counts.sum()"}),
     ),
@@ -324,8 +327,9 @@ MISTAKES = [
     ),
     Mistake(
         "advantages_run_along_the_row",
-        "The advantages [B] are lined up with the T positions. Broadcasting starts from the last "
-        "dimension. Each advantage belongs to a whole row.",
+        "Your code raises an error, or gives a wrong loss, when there are several rows. Check "
+        "whether the advantages [B] are lined up with the T positions: broadcasting starts from "
+        "the last dimension. Each advantage belongs to a whole row.",
         costs=[
             "follows_advantage",
             "clips_one_side",
@@ -398,9 +402,9 @@ MISTAKES = [
     ),
     Mistake(
         "nan_in_the_gradient",
-        "The loss is right, but its gradient is NaN at the False places. In the backward pass, "
-        "their gradient 0 is multiplied by NaN or infinity. Replace those values before you "
-        "compute with them.",
+        "NaN or infinity at a False place changes the gradient. Masking afterwards is too late: "
+        "in the backward pass, the gradient 0 is multiplied by those values. Check that both "
+        "parts of the loss replace them before they compute with them.",
         costs=["loss_ignores_nan"],
         edits={
             "(log_probs - old_log_probs.detach()).masked_fill(~mask, 0.0)": (
