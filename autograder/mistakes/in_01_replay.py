@@ -21,8 +21,8 @@ _COLUMNS = ("states", "actions", "rewards", "next_states", "dones", "steps")
 
 _NOT_DETACHED = Mistake(
     "tensor_not_detached",
-    "A tensor that requires gradients is still part of an autograd graph. Experience is data: "
-    "detach it before you convert or store it.",
+    "A tensor that requires gradients causes an error, or its autograd graph reaches the batch. "
+    "Experience is data: check that you detach each field before you convert or store it.",
     costs=["field_from_any_tensor", "no_autograd_graph"],
     edits={_TO_NUMPY: "value.cpu().numpy()"},
 )
@@ -31,8 +31,8 @@ MISTAKES = [
     # The ring
     Mistake(
         "cursor_never_wraps",
-        "The write position goes past the end of the storage. In a ring, the slot after the last "
-        "one is slot 0.",
+        "Adding more rows than the capacity raises an IndexError. Check whether the write position "
+        "goes past the end of the storage. In a ring, the slot after the last one is slot 0.",
         costs=["counts_rows", "overwrites_oldest"],
         edits={_ADVANCE: "self.cursor = slot + 1"},
     ),
@@ -45,22 +45,22 @@ MISTAKES = [
     ),
     Mistake(
         "overwrites_newest",
-        "Once the buffer is full, every row goes to the last slot, so the early rows stay for "
-        "ever. The write position must keep moving after size has stopped.",
+        "Once the buffer is full, each new row replaces the newest one, so the early rows stay for "
+        "ever. Check that the write position keeps moving after size has stopped.",
         costs=["overwrites_oldest"],
         edits={_ADVANCE: "self.cursor = min(slot + 1, self.capacity - 1)"},
     ),
     Mistake(
         "size_used_as_cursor",
-        "Once the buffer is full, every row goes to slot 0. size stops at the capacity, so it "
-        "cannot also be the write position.",
+        "Once the buffer is full, every new row goes to the first slot. Check whether the write "
+        "position depends on size, which stops at the capacity. The position must keep moving.",
         costs=["overwrites_oldest"],
         edits={"slot = self.cursor": "slot = self.size % self.capacity"},
     ),
     Mistake(
         "full_buffer_drops_new_rows",
-        "A full buffer ignores new rows, so the agent learns from its earliest behaviour for ever. "
-        "The new row should replace the oldest.",
+        "Rows that are added to a full buffer never come up in a batch, so the agent learns from "
+        "its earliest behaviour for ever. Each new row should replace the oldest.",
         costs=["overwrites_oldest"],
         edits={
             "slot = self.cursor": "if self.size == self.capacity:\n    return\nslot = self.cursor"
@@ -68,8 +68,8 @@ MISTAKES = [
     ),
     Mistake(
         "stale_done",
-        "A slot stays done after a non-terminal row has replaced a terminal one. Write every field "
-        "on every add, also when it is False.",
+        "done is wrong in a row that has replaced an older one. This happens if done is written "
+        "only when it is True. Write every field on every add.",
         costs=["overwrites_oldest"],
         edits={"self.dones[slot] = row.done": "if row.done:\n    self.dones[slot] = 1"},
     ),
@@ -110,16 +110,16 @@ MISTAKES = [
     # Sampling
     Mistake(
         "samples_empty_slots",
-        "Rows are drawn from the whole capacity, so a buffer that is not full returns slots that "
-        "nothing was written to. Only the first size slots hold experience.",
+        "A buffer that is not full returns rows that were never added. Check whether you draw from "
+        "the whole capacity. Only the first size slots hold experience.",
         costs=["only_stored_rows"],
         edits={_DRAW: _DRAW.replace("self.size", "self.capacity")},
     ),
     Mistake(
         "first_row_not_in_slot_0",
-        "The rows start in slot 1, so a buffer that is not full returns the empty slot 0 and "
-        "misses its newest row. Look at add: where is the write position when the first row is "
-        "written?",
+        "A buffer that is not full returns a row that was never added, and misses its newest row. "
+        "This happens if the rows start in slot 1. Look at add: where is the write position when "
+        "the first row is written?",
         costs=["only_stored_rows"],
         edits={"self.cursor = 0": "self.cursor = 1 % capacity"},
     ),
@@ -156,8 +156,9 @@ MISTAKES = [
     ),
     Mistake(
         "seed_does_not_decide",
-        "Two buffers with one seed give different batches. The global generators are shared with "
-        "all other code: the buffer needs one of its own, made from seed, even from 0.",
+        "Two buffers with one seed give different batches. Check whether you draw from a global "
+        "generator, or from one with no seed. The buffer needs one of its own, made from seed, "
+        "even from 0.",
         costs=["reproducible"],
         edits={_GENERATOR: "self.rng = np.random"},
     ),
@@ -177,14 +178,15 @@ MISTAKES = [
     ),
     Mistake(
         "batch_is_numpy",
-        "The batch holds numpy arrays. A network needs tensors, and only a tensor can be on a GPU.",
+        "At least one field of the batch is not a tensor. Check whether it is still a numpy array. "
+        "A network needs tensors, and only a tensor can be on a GPU.",
         costs=["batch_shapes", "batch_on_device"],
         edits={_TO_DEVICE: "field"},
     ),
     Mistake(
         "boolean_done",
-        "done comes back as a bool tensor, which torch refuses to subtract. The TD target needs "
-        "1 - done.",
+        "1 - done raises an error on your batch, and the TD target needs it. Check the dtype of "
+        "done: torch refuses to subtract a bool tensor.",
         costs=["done_is_a_number"],
         edits={_DONES: "self.dones = np.zeros(capacity, bool)"},
     ),
@@ -222,14 +224,15 @@ MISTAKES = [
     ),
     Mistake(
         "needs_a_transition",
-        "add reads attributes that a plain tuple lacks. checked_copy takes either kind.",
+        "add raises an AttributeError on a plain tuple. Check whether it reads an attribute that "
+        "only a Transition has. checked_copy takes either kind.",
         costs=["any_form"],
         edits={"row.steps": "transition.steps"},
     ),
     Mistake(
         "flag_compared_by_identity",
-        "done is lost unless it is Python's own True. Environments also send numpy.bool_ and 1, "
-        "for which `is True` is false.",
+        "done comes back wrong for a flag that is not a Python bool. Environments also send "
+        "numpy.bool_ and 1. Check for a test such as `is True`, which is false for both.",
         costs=["any_form"],
         edits={"row.done": "transition[4] is True"},
     ),
@@ -245,8 +248,9 @@ MISTAKES = [
     ),
     Mistake(
         "dtype_keywords_ignored",
-        "States and actions come back as float32 whatever the keywords say. Frames then take four "
-        "times the memory, and actions cannot index.",
+        "At least one of state, action and next_state comes back as float32, although its keyword "
+        "asks for another dtype. Check the storage of each, and any conversion in add or sample. "
+        "As float32, frames take four times the memory, and actions cannot index.",
         costs=["keeps_dtypes"],
         edits={
             _STATES: _STATES.replace("self.state_dtype", "np.float32"),
@@ -255,8 +259,8 @@ MISTAKES = [
     ),
     Mistake(
         "one_value_broadcasts",
-        "A single value is accepted for a whole vector, because assignment broadcasts it, with no "
-        "error. Compare the shapes yourself.",
+        "A single value is accepted for a whole vector. This happens if an assignment broadcasts "
+        "it, which raises no error. Compare the shapes yourself, for every field.",
         costs=["field_refuses_shape", "refuses_wrong_shape"],
         edits={
             _SHAPE_CHECK: "if given.size == 1:\n    given = np.full(shape, given.item())\n"
@@ -272,8 +276,8 @@ MISTAKES = [
     ),
     Mistake(
         "nan_lost_in_conversion",
-        "A NaN gets through when the dtype is an integer, because the conversion makes it an "
-        "ordinary number before you look for it.",
+        "A NaN gets through when the dtype is an integer. Check that you look for it before the "
+        "conversion, which makes it an ordinary number.",
         costs=["field_refuses_nan", "refuses_nan"],
         edits={
             _NAN_CHECK: "if not np.isfinite(given.astype(dtype)).all():",
@@ -282,8 +286,9 @@ MISTAKES = [
     ),
     Mistake(
         "refused_row_takes_a_slot",
-        "add raises, but the write position has already moved, so a slot is skipped. Change "
-        "nothing until the step has passed its checks.",
+        "add raises for a bad step, but the buffer then holds other rows than it would without "
+        "that step. Check whether the write position or size has already moved. Change nothing "
+        "until the step has passed its checks.",
         costs=["refuses_wrong_shape", "refuses_nan"],
         edits={
             "slot = self.cursor": "",
@@ -293,8 +298,8 @@ MISTAKES = [
     ),
     Mistake(
         "half_written_row",
-        "add raises, but has already overwritten a part of the oldest row. Check every field "
-        "before you write any.",
+        "add raises for a bad step, but the stored rows have changed. This happens if some fields "
+        "are written before a later one is refused. Check every field before you write any.",
         costs=["refuses_wrong_shape", "refuses_nan"],
         edits={
             _CHECK_ROW: "for name, column, value in zip(\n"
@@ -323,16 +328,17 @@ MISTAKES = [
     # Devices
     Mistake(
         "batch_stays_on_cpu",
-        "The batch is on the CPU although the buffer's device is the GPU. Tensor.to returns a new "
-        "tensor, and leaves the old one where it is.",
+        "Some or all fields of the batch are on the CPU although the buffer's device is the GPU. "
+        "Check that you move each one, and keep the result: Tensor.to returns a new tensor, and "
+        "leaves the old one where it is.",
         costs=["batch_on_device"],
         edits={_TO_DEVICE: "torch.from_numpy(field)"},
     ),
     *(
         Mistake(
             "one_field_stays_on_cpu",
-            "One field of the batch is left on the CPU. The loss uses all of them, so all of them "
-            "must be on the buffer's device.",
+            "At least one field of the batch is on the CPU. The loss uses all of them, so all of "
+            "them must be on the buffer's device.",
             costs=["batch_on_device"],
             edits={
                 _EACH_FIELD: f"(torch.from_numpy(field).to('cpu' if column is self.{name} "
@@ -343,15 +349,15 @@ MISTAKES = [
     ),
     Mistake(
         "gpu_hard_coded",
-        "The batch goes to the GPU even when the buffer was asked for the CPU. Use the buffer's "
-        "own device.",
+        "At least one field of the batch is on the GPU although the buffer was asked for the CPU. "
+        "Check for a fixed device, as in .cuda(). Use the buffer's own device.",
         costs=["batch_on_device"],
         edits={_TO_DEVICE: "torch.from_numpy(field).cuda()"},
     ),
     Mistake(
         "gpu_tensor_read_as_numpy",
-        "numpy cannot read the GPU's memory. A tensor has to come to the host before it can "
-        "become an array.",
+        "A tensor on the GPU causes a TypeError. Check whether it is handed to numpy, which cannot "
+        "read the GPU's memory. A tensor has to come to the host before it can become an array.",
         costs=["field_from_any_tensor", "takes_gpu_tensors"],
         edits={_TO_NUMPY: "value.detach().numpy()"},
     ),

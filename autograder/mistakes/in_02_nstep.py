@@ -90,22 +90,23 @@ MISTAKES = [
     ),
     Mistake(
         "done_of_oldest_step",
-        "done is the oldest step's own flag. The row is terminal if any step that it spans is.",
+        "done is False although a step after the oldest one is terminal. Check whether you return "
+        "the oldest step's own flag. The row is terminal if any step that it spans is.",
         costs=["reports_done", "stops_at_termination", "stops_at_time_limit"],
         edits={_ENDED: _ENDED.replace("True", "k == 0")},
     ),
     Mistake(
         "done_of_newest_step",
-        "done is taken from the newest step, so an ending earlier in the window is forgotten. It "
-        "belongs to the step at which the sum stopped.",
+        "done is False although a step before the newest one is terminal. Check whether you return "
+        "the newest step's flag. done belongs to the step at which the sum stopped.",
         costs=["reports_done"],
         edits={_ENDED: _ENDED.replace("True", "self.n_step_buffer[-1][3]")},
     ),
     # Adding steps
     Mistake(
         "assumes_a_full_window",
-        "The code reads n_step entries, but at the end of an episode the window holds fewer. Use "
-        "the window's real length.",
+        "Steps that end an episode lead to an IndexError. Check whether the code reads n_step "
+        "entries: at the end of an episode the window holds fewer. Use the window's real length.",
         costs=[*_FLUSH, *_TIME_LIMIT, "stops_at_termination", "steps_in_any_form"],
         edits={
             _EACH_STEP: "window = "
@@ -115,8 +116,8 @@ MISTAKES = [
     ),
     Mistake(
         "window_never_fills",
-        "Each step is stored at once, as a row of one step. While an episode goes on, a row has "
-        "to wait until the window holds n_step steps.",
+        "Rows span only one step. Check whether each step is stored as soon as it arrives. While "
+        "an episode goes on, a row has to wait until the window holds n_step steps.",
         costs=[*_ROW_REWARDS, "next_state", "counts_steps", "counts_steps_at_time_limit"],
         edits={_DRAIN: "while window:"},
     ),
@@ -142,8 +143,8 @@ MISTAKES = [
     ),
     Mistake(
         "flush_drops_rows",
-        "The last steps of an episode never get a row, and they are the ones nearest to its "
-        "outcome. Each of them starts a shorter row.",
+        "When an episode ends, rows are missing. Check that its last steps, which are nearest to "
+        "its outcome, each start a shorter row. That holds for both kinds of ending.",
         costs=_FLUSH,
         edits={
             _DRAIN: "if episode_over and len(window) < self.n_step:\n    window.clear()\n"
@@ -153,28 +154,30 @@ MISTAKES = [
     ),
     Mistake(
         "flush_drops_last_row",
-        "The flush stops one row early. The episode's very last step starts a row too.",
+        "An episode ends with one row too few. Check whether the flush stops one row early: the "
+        "episode's very last step starts a row too.",
         costs=_FLUSH,
         edits={_STORE: f"if not (episode_over and len(window) == 1):\n    {_STORE}"},
     ),
     Mistake(
         "flush_stores_a_row_twice",
-        "When an episode ends on a full window, its oldest step is stored twice: once as usual, "
-        "and again by the flush.",
+        "An episode that ends on a full window gets one row too many. Check whether its oldest "
+        "step is stored twice: once as usual, and again by the flush.",
         costs=_FLUSH,
         edits={_STORE: f"{_STORE}\nif episode_over and len(window) == self.n_step:\n    {_STORE}"},
     ),
     Mistake(
         "rows_wait_for_next_episode",
-        "The last rows of an episode are stored only when the next episode pushes them out, and "
-        "never if there is none. Store them as soon as the episode ends.",
+        "Right after a terminal step, some steps of the episode have no row. Check whether they "
+        "wait for the next episode to push them out, which may never come. Store them as soon as "
+        "the episode ends.",
         costs=_FLUSH,
         edits={"(episode_over and window)": "(step.truncated and window)"},
     ),
     Mistake(
         "short_episode_not_flushed",
-        "An episode that ends before the window has filled is not flushed. Flush at every ending, "
-        "even if the window holds only one step.",
+        "Rows are missing after an episode that ends before the window has filled. Check that you "
+        "flush at every ending, even if the window holds only one step.",
         costs=_FLUSH,
         edits={
             _EPISODE_OVER: "episode_over = step.truncated or (\n"
@@ -227,8 +230,8 @@ MISTAKES = [
     ),
     Mistake(
         "flag_compared_by_identity",
-        "An ending is missed unless its flag is Python's own True. Environments also send "
-        "numpy.bool_ and 1, for which `is True` is false.",
+        "The rows change when a flag is not a Python bool. Environments also send numpy.bool_ and "
+        "1. Check for a test such as `is True`, which is false for both, and so misses the ending.",
         costs=["steps_in_any_form"],
         edits={
             _EPISODE_OVER: "episode_over = transition[4] is True or "
@@ -237,8 +240,8 @@ MISTAKES = [
     ),
     Mistake(
         "bad_step_enters_window",
-        "A bad step gets into the window, so the error comes later, from a good step, or not at "
-        "all. Check a step before you put it in the window.",
+        "add raises no error for a bad step, so the error comes later, from a good step, or not at "
+        "all. Check every field, for its shape and for NaN, before you put a step in the window.",
         costs=["refuses_bad_step"],
         edits={
             "step = self.checked_copy(transition)": "try:\n"
@@ -249,8 +252,8 @@ MISTAKES = [
     ),
     Mistake(
         "device_not_passed_on",
-        "The batch is on the CPU although the buffer's device is the GPU. The base class has to "
-        "be told the device.",
+        "Some or all fields of the batch are on the CPU although the buffer's device is the GPU. "
+        "Check that the base class is told the device.",
         costs=["works_on_gpu"],
         edits={_BASE: _BASE.replace("device", "'cpu'")},
     ),
@@ -303,8 +306,9 @@ MISTAKES = [
     ),
     Mistake(
         "discounts_made_on_cpu",
-        "A tensor that is made on the CPU meets inputs on the GPU. Compute from the tensors that "
-        "you were given, and the result follows their device.",
+        "td_target raises an error when its inputs are on the GPU. Check whether they meet a "
+        "tensor that is made on the CPU. Compute from the tensors that you were given, and the "
+        "result follows their device.",
         costs=["target_on_gpu"],
         edits={_DISCOUNT: "discount = gamma ** steps.cpu().to(reward.dtype)"},
     ),

@@ -54,8 +54,8 @@ MISTAKES = [
     *(
         Mistake(
             "walks_into_empty_leaf",
-            "A mass of 0, or one equal to the total, ends in a slot that holds nothing. Before "
-            "you go into a subtree, check that its sum is above 0.",
+            "find returns a slot that holds nothing, for a mass at one end of the line from 0 to "
+            "the total. Before you go into a subtree, check that its sum is above 0.",
             costs=["never_an_empty_leaf"],
             edits={_GO_RIGHT: f"go_right = {test}"},
         )
@@ -63,8 +63,9 @@ MISTAKES = [
     ),
     Mistake(
         "left_sum_not_subtracted",
-        "The mass keeps its value when it goes right. But the right subtree's line starts at 0 "
-        "again, so the left subtree's part must no longer be in the mass.",
+        "Some slots are found too often, and others too rarely. Check whether the mass keeps its "
+        "value when it goes right. The right subtree's line starts at 0 again, so the left "
+        "subtree's part must no longer be in the mass.",
         costs=[
             *("finds_by_priority", *_EVERY_ROW, *_UPDATES, *_WEIGHED, "new_rows_get_the_largest"),
             *("errors_in_any_form", "takes_errors_from_gpu"),
@@ -74,15 +75,16 @@ MISTAKES = [
     ),
     Mistake(
         "find_changes_masses",
-        "find subtracts in place, and so overwrites the caller's array. Work on a new one.",
+        "find overwrites the caller's array. This happens if it subtracts in place, as -= does. "
+        "Work on a new array.",
         costs=["finds_by_priority"],
         edits={_SUBTRACT: "masses -= left * go_right"},
     ),
     # Priorities
     Mistake(
         "empty_slots_have_priority",
-        "Slots that hold no row have a priority, so a buffer that is not full returns rows of "
-        "zeros. A slot gets its first priority when a row is written to it.",
+        "A buffer that is not full returns rows that were never added. Check whether slots that "
+        "hold no row have a priority. A slot gets its first priority when a row is written to it.",
         costs=[*_EVERY_ROW, "stores_n_step_rows"],
         edits={
             _NEW_PRIORITY: "if self.size == 1:\n"
@@ -93,8 +95,9 @@ MISTAKES = [
     *(
         Mistake(
             "draws_ignore_priorities",
-            "Every row is drawn about equally often, whatever its priority. Each draw is a point "
-            "on the line from 0 to the total, and a row can be drawn twice in one batch.",
+            "Every row is drawn about equally often, whatever its error. Check that sample draws "
+            "by priority: each draw is a point on the line from 0 to the total, and a row can be "
+            "drawn twice in one batch.",
             costs=["draws_in_proportion", "priority_formula", "n_step_priorities"],
             edits={_DRAW: draw},
         )
@@ -140,7 +143,8 @@ MISTAKES = [
     ),
     Mistake(
         "no_absolute_value",
-        "A negative error gives a negative or NaN priority. A value that is too high by 2 is as "
+        "A negative error is not treated like a positive one of the same size. Check that you "
+        "remove its sign, or the priority is negative or NaN. A value that is too high by 2 is as "
         "surprising as one that is too low by 2.",
         costs=["sign_does_not_matter"],
         edits={"np.abs(errors) + self.eps": "errors + self.eps"},
@@ -205,8 +209,9 @@ MISTAKES = [
     ),
     Mistake(
         "priority_goes_to_next_slot",
-        "The new priority goes to the slot after the new row's. Storing a row moves the cursor "
-        "on, so remember the slot before you store.",
+        "The draws do not fit the rows that were added. Check whether the new priority goes to the "
+        "slot after the new row's. Storing a row moves the cursor on, so remember the slot before "
+        "you store.",
         costs=[
             *(*_EVERY_ROW, "draws_in_proportion", "updates_named_rows", "new_rows_get_the_largest"),
             *(*_WEIGHED, "largest_weight_is_one", "refuses_bad_error", "stores_n_step_rows"),
@@ -223,8 +228,8 @@ MISTAKES = [
     ),
     Mistake(
         "weights_and_indices_swapped",
-        "The weights and the indices have changed places. sample returns the batch, then the "
-        "weights, then the indices.",
+        "The weights or the indices from sample do not work as such. Check whether the two have "
+        "changed places. sample returns the batch, then the weights, then the indices.",
         costs=[
             *(*_UPDATES, *_WEIGHED, "new_rows_get_the_largest", "one_weight_per_row"),
             *("largest_weight_is_one", "samples_on_gpu", "n_step_on_gpu"),
@@ -253,7 +258,7 @@ MISTAKES = [
     ),
     Mistake(
         "weights_not_normalized",
-        "The largest weight is not 1. A rare row can then make a huge update. Divide by the "
+        "The largest weight is not 1, in the batch or in the buffer. Check that you divide by the "
         "largest weight, after the power, so that a weight never makes an update larger.",
         costs=["largest_weight_is_one"],
         edits={_WEIGHTS: _RAW_WEIGHTS},
@@ -274,8 +279,9 @@ MISTAKES = [
     ),
     Mistake(
         "beta_read_once",
-        "The weights go on using the beta from the start. Training slowly raises self.beta, so "
-        "read it again for each batch.",
+        "After beta is changed, the weights differ from those of a buffer that was made with the "
+        "new value. Check whether they still use the beta from the start. Training slowly raises "
+        "self.beta, so read it again for each batch.",
         costs=["beta_can_be_annealed"],
         edits={
             _WEIGHTS: "weights = (priorities.min() / priorities) ** "
@@ -285,8 +291,9 @@ MISTAKES = [
     # Inputs
     Mistake(
         "errors_not_detached",
-        "TD errors come straight from the network, so they carry its graph, and numpy refuses "
-        "them. A priority is only a number. checked_errors takes them in any form.",
+        "TD errors that require gradients, as those from a network do, cause an exception. Check "
+        "whether they reach numpy with their graph. A priority is only a number. checked_errors "
+        "takes them in any form.",
         costs=["errors_in_any_form"],
         edits={
             _CHECK: "if isinstance(priorities, Tensor):\n"
@@ -295,8 +302,8 @@ MISTAKES = [
     ),
     Mistake(
         "errors_left_on_gpu",
-        "The errors are on the GPU, and the tree is in numpy on the host. Move them to the host "
-        "first. checked_errors takes them from any device.",
+        "TD errors on the GPU cause an exception. Check that you move them to the host first, "
+        "because the tree is in numpy. checked_errors takes them from any device.",
         costs=["takes_errors_from_gpu"],
         edits={
             _CHECK: "if isinstance(priorities, Tensor):\n"
@@ -324,8 +331,9 @@ MISTAKES = [
     ),
     Mistake(
         "bad_update_half_applied",
-        "The bad error is refused, but the errors before it are already stored. Check the whole "
-        "batch before you change anything.",
+        "The bad error is refused, but the draws still change. This happens if the errors before "
+        "it are already stored, or count for the largest priority. Check the whole batch before "
+        "you change anything.",
         costs=["refuses_bad_error"],
         edits={
             _CHECK: "first = self.checked_errors(data_idxs[:1], priorities[:1])\n"
@@ -350,15 +358,17 @@ MISTAKES = [
     ),
     Mistake(
         "weights_stay_on_cpu",
-        "The batch goes to the device, but the weights do not, and the loss multiplies the two.",
+        "The weights are on the CPU although the buffer's device is the GPU. The loss multiplies "
+        "them with values from the batch, so both must be on that device.",
         costs=["samples_on_gpu", "n_step_on_gpu"],
         edits={_UPLOAD: "torch.from_numpy(weights.astype(np.float32))"},
     ),
     # The loss
     Mistake(
         "weights_broadcast_against_loss",
-        "[B, 1] against [B] broadcasts to [B, B], in which every row meets every other row's "
-        "values. Bring all three tensors to one shape first.",
+        "The loss changes when the weights are [B, 1] and not [B]. Check whether [B, 1] meets [B]: "
+        "that broadcasts to [B, B], in which every row meets every other row's values. Bring all "
+        "three tensors to one shape first.",
         costs=["columns_do_not_broadcast"],
         edits={"weights.detach().flatten()": "weights.detach()"},
     ),
@@ -415,22 +425,22 @@ MISTAKES = [
     # N-step rows
     Mistake(
         "window_too_short",
-        "Each row spans a single step, so n_step does not reach the window.",
+        "Each row spans a single step. Check that n_step reaches the window, and that add sends "
+        "each step through the window.",
         costs=["stores_n_step_rows", "n_step_endings"],
         edits={_WINDOW_INIT: _WINDOW_INIT.replace("n_step, gamma", "1, gamma")},
     ),
     Mistake(
         "alpha_and_beta_swapped",
-        "alpha and beta have changed places on their way to the parent. alpha shapes the draws, "
-        "and beta the weights.",
+        "The draws do not follow the alpha that was given. Check whether alpha and beta have "
+        "changed places on their way to the parent. alpha shapes the draws, and beta the weights.",
         costs=["n_step_priorities"],
         edits={_PER_INIT: _PER_INIT.replace("alpha, beta", "beta, alpha")},
     ),
     Mistake(
         "one_priority_per_step",
-        "Each call of add sets one priority, but the end of an episode stores several rows at "
-        "once. Those without a priority are never drawn. Every row needs a priority, also when "
-        "one step stores several.",
+        "After an episode ends, some of its rows are never drawn. Check whether each call of add "
+        "sets just one priority. Every row needs a priority, also when one step stores several.",
         costs=["n_step_endings", "every_row_gets_a_priority"],
         edits={
             _PER_INIT: _PER_INIT + "\ndef add(transition):\n"
@@ -443,28 +453,32 @@ MISTAKES = [
     ),
     Mistake(
         "seed_not_passed_on",
-        "The seed does not reach the storage, so no run can be repeated. Each parent's "
-        "constructor makes the storage, and the second replaces what the first made.",
+        "Two buffers with one seed draw different rows, so no run can be repeated. Check that the "
+        "seed reaches both parents. Each parent's constructor makes the storage, and the second "
+        "replaces what the first made.",
         costs=["n_step_seed_and_dtypes"],
         edits={_SHARED: _SHARED.replace(", seed", "")},
     ),
     Mistake(
         "dtypes_not_passed_on",
-        "The dtype keywords do not reach the storage. Each parent's constructor makes the "
-        "storage, and the second replaces what the first made.",
+        "At least one field lacks the dtype that its keyword asks for. Check that the dtype "
+        "keywords reach both parents. Each parent's constructor makes the storage, and the second "
+        "replaces what the first made.",
         costs=["n_step_seed_and_dtypes"],
         edits={_PER_INIT: _PER_INIT.replace(", **dtypes", "")},
     ),
     Mistake(
         "n_step_device_not_passed_on",
-        "The device does not reach the storage, so batches stay on the CPU.",
+        "Some or all tensors from sample are on the CPU although the buffer's device is the GPU. "
+        "Check that the device reaches the constructors of both parents.",
         costs=["n_step_on_gpu"],
         edits={_SHARED: _SHARED.replace("device", "'cpu'")},
     ),
     # get_buffer
     Mistake(
         "per_hides_n_step",
-        "With use_per, nstep is ignored. The two are separate choices, which make four classes.",
+        "With use_per, an nstep above 1 can still give a buffer of single steps. Check how that "
+        "branch tests nstep. The two are separate choices, which make four classes.",
         costs=["builds_replay_buffers"],
         edits={_ONE_STEP: _ONE_STEP.replace("nstep == 1", "True")},
     ),
@@ -476,8 +490,9 @@ MISTAKES = [
     ),
     Mistake(
         "per_wins_over_ppo",
-        "use_per is tested before use_ppo. PPO learns from its latest rollout only, so the replay "
-        "settings mean nothing to it.",
+        "get_buffer does not build the PPO buffer when use_per and nstep are set too. Check that "
+        "use_ppo is tested first. PPO learns from its latest rollout only, so the replay settings "
+        "mean nothing to it.",
         costs=["builds_ppo_buffer"],
         edits={"if use_ppo:": 'if use_ppo and not setting(cfg, "use_per"):'},
     ),
@@ -490,22 +505,22 @@ MISTAKES = [
     ),
     Mistake(
         "reads_settings_it_does_not_need",
-        "A setting is read before it is clear that the chosen class needs it, so a cfg without it "
-        "is refused. Read each one in the branch that uses it.",
+        "A cfg is refused although it has all that the chosen class needs. Check whether you read "
+        "a setting that only another class needs. Read each one in the branch that uses it.",
         costs=["reads_any_cfg"],
         edits={_CAPACITY: f'{_CAPACITY}\nsetting(cfg, "gamma")'},
     ),
     Mistake(
         "cfg_read_by_attribute",
-        "A setting is read as an attribute of cfg, which fails when cfg is a dict. The provided "
-        "setting() reads from every kind.",
+        "get_buffer raises an AttributeError when cfg is a dict. Check whether a setting is read "
+        "as an attribute of cfg. The provided setting() reads from every kind.",
         costs=["reads_any_cfg"],
         edits={_CAPACITY: "capacity = cfg.capacity"},
     ),
     Mistake(
         "bad_nstep_accepted",
-        "An nstep that is below 1, or no whole number, gives a buffer and no error, which hides a "
-        "mistake in the configuration. Refuse both kinds.",
+        "At least one bad nstep is accepted with no error, which hides a mistake in the "
+        "configuration. Check both rules: nstep must be a whole number, and it must be at least 1.",
         costs=["refuses_bad_nstep"],
         edits={_NSTEP_CHECK: "nstep = max(nstep, 1)\nif False:"},
     ),
@@ -539,8 +554,9 @@ MISTAKES = [
     ),
     Mistake(
         "priority_without_next_value",
-        "The errors that the buffer gets leave out the next state's value, although the step uses "
-        "it. Both need the same target.",
+        "The errors that the buffer gets are the same whether or not a row is done, although the "
+        "step is not. Check whether they leave out the next state's value, or done. Both need the "
+        "same target.",
         costs=["step_renews_priorities"],
         edits={"(wanted - predicted).detach()": "(drawn.reward - predicted).detach()"},
     ),

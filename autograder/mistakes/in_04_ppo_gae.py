@@ -67,8 +67,8 @@ _SPLIT = "tuple(column[rows] for column in dataset) for rows in order.split(batc
 
 _DATASET_IS_A_VIEW = (
     "dataset_is_a_view",
-    "The dataset shares memory with the buffer, so the next rollout would overwrite it. "
-    "Slicing and reshaping copy nothing.",
+    "At least one item of the dataset shares memory with the buffer, so the next rollout could "
+    "overwrite it. Slicing and reshaping copy nothing.",
 )
 
 MISTAKES = [
@@ -184,15 +184,16 @@ MISTAKES = [
     ),
     Mistake(
         "overwrites_rewards",
-        "The result is built inside the caller's rewards. An in-place operation changes the tensor "
-        "for everyone who holds it.",
+        "The rewards that were passed in are changed. Check for an in-place operation, such as +=, "
+        "on them or on another name for them. It changes the tensor for everyone who holds it.",
         costs=["leaves_arguments_alone", "computes_twice"],
         edits={_START: "advantages = rewards.detach().copy_(deltas.detach())"},
     ),
     Mistake(
         "advantages_made_on_cpu",
-        "The result is on the CPU although the arguments are on the GPU. A new tensor is on the "
-        "CPU unless you name a device.",
+        "On the GPU, the code raises an error or gives its result on the CPU. Check whether you "
+        "make a tensor on the CPU, even a temporary one. A new tensor is on the CPU unless you "
+        "name a device.",
         costs=["gae_on_gpu", "rollout_on_gpu", "takes_steps_from_gpu", "minibatches_on_gpu"],
         edits={_START: "advantages, fade = deltas.detach().cpu(), fade.cpu()"},
     ),
@@ -205,8 +206,8 @@ MISTAKES = [
     ),
     Mistake(
         "scan_is_a_loop",
-        "The advantages are right, but the work still grows with T. Each pass should double the "
-        "number of errors that every step has summed.",
+        "The number of tensor operations grows faster than log T. Check for a loop over the steps. "
+        "Each pass should double the number of errors that every step has summed.",
         costs=["scan_takes_few_passes"],
         edits={
             "while span < len(sums):": "for t in reversed(range(len(carry))):\n"
@@ -331,9 +332,9 @@ MISTAKES = [
     ),
     Mistake(
         "text_not_stored",
-        "With (image, text) states, the results differ from those with plain states. So a part is "
-        "lost or mixed up. Follow both parts of state and of next_state: into the storage, to the "
-        "critic, and into the dataset.",
+        "With (image, text) states, the results differ from those with plain states. Check whether "
+        "a part is lost or mixed up. Follow both parts of state and of next_state: into the "
+        "storage, to the critic, and into the dataset.",
         costs=["image_and_text"],
         edits={"for part in range(len(self.states)):": "for part in range(1):"},
     ),
@@ -353,8 +354,8 @@ MISTAKES = [
     ),
     Mistake(
         "stale_advantages_after_add",
-        "make_dataset returns advantages that were computed before the latest step. A new step "
-        "has none yet, and it changes those of the steps before it.",
+        "make_dataset raises no error when a step was added after the advantages were computed. A "
+        "new step has none yet, and it changes those of the steps before it.",
         costs=["refuses_stale_advantages"],
         edits={"self.steps += 1\nself.advantages = self.returns = None": "self.steps += 1"},
     ),
@@ -377,14 +378,16 @@ MISTAKES = [
     ),
     Mistake(
         "clear_keeps_position",
-        "After clear, the buffer has no room for a whole rollout. It must start again at step 0.",
+        "After clear, add raises an error before a whole rollout is stored. Check that clear "
+        "resets all that says how full the buffer is. It must start again at step 0.",
         costs=["clear"],
         edits={f"self.steps = 0\n{_FORGET}": f"pass\n{_FORGET}"},
     ),
     Mistake(
         "old_time_limits_survive",
-        "The previous rollout changes the advantages of the next one. A slot that is used again "
-        "needs every field overwritten, also a flag such as truncated when it is false.",
+        "After clear, the advantages or the returns differ from those of a new buffer. Check what "
+        "is left of the previous rollout. A slot that is used again needs every field overwritten, "
+        "also a flag such as truncated when it is false.",
         costs=["clear"],
         edits={
             "self.truncated[t] = step.truncated": "self.truncated[t][step.truncated.bool()] = 1"
@@ -436,23 +439,24 @@ MISTAKES = [
     ),
     Mistake(
         "critic_asked_about_state",
-        "The critic is asked about the state in which the step began. A bootstrap is the value of "
-        "where the step led.",
+        "A step bootstraps from the value of the state in which it began. Check whether you use "
+        "its own state, or its own stored value, in place of next_state. A bootstrap is the value "
+        "of where the step led.",
         costs=[*_ASKS_CRITIC, "rollout_time_limit"],
         edits={_PARTS: _PARTS.replace("next_states", "states")},
     ),
     Mistake(
         "last_step_is_last_slot",
-        "In a partly filled buffer, the newest step gets a wrong next value. The slot after it "
-        "holds nothing of this rollout. The last step is the last one stored, and not the last "
-        "slot.",
+        "A partly filled buffer gives other results than a full one with the same steps. Check "
+        "whether the newest step takes its next value from the slot after it, which holds nothing "
+        "of this rollout. The last step is the last one stored, and not the last slot.",
         costs=["next_value_of_last_step", "partly_filled"],
         edits={_IS_LAST: "is_last = t == self.max_steps - 1"},
     ),
     Mistake(
         "dataset_includes_empty_slots",
-        "The dataset of a partly filled buffer has rows for slots that hold no step of this "
-        "rollout. Only the stored steps count.",
+        "A partly filled buffer gives a wrong dataset or wrong minibatches. Check whether they "
+        "have rows for slots that hold no step of this rollout. Only the stored steps count.",
         costs=["partly_filled", "every_row_once"],
         edits={
             _COLUMN: "torch.cat([column, column.new_zeros(self.max_steps - len(column), "
@@ -503,15 +507,17 @@ MISTAKES = [
     ),
     Mistake(
         "critic_column_not_flattened",
-        "A critic that returns [rows, 1], as a linear layer does, breaks the computation. Bring "
-        "its answer to one shape before you use it.",
+        "The computation breaks for one of the two shapes that a critic may return: [rows], or "
+        "[rows, 1] as a linear layer does. Bring its answer to one shape before you use it.",
         costs=["next_value_shapes", "critic_of_either_shape"],
         edits={_ASKED: "asked"},
     ),
     Mistake(
         "critic_given_list_of_parts",
-        "The critic gets a plain state as a list of one part. That list is the storage's own form: "
-        "a network takes the tensor itself, and only an image with a text comes as a pair.",
+        "The critic is given a list, or the code raises an error on the GPU. Check that a plain "
+        "state reaches the critic as the tensor itself, and not as the storage's list of one part: "
+        "only an image with a text comes as a pair. Also check that no GPU tensor is handed to "
+        "numpy.",
         costs=["next_value_shapes", "rollout_on_gpu", "takes_steps_from_gpu", "minibatches_on_gpu"],
         edits={"parts if len(parts) > 1 else parts[0]": "parts"},
     ),
@@ -537,8 +543,8 @@ MISTAKES = [
     ),
     Mistake(
         "keeps_callers_array",
-        "The buffer keeps the caller's own arrays, so the stored steps change when those are "
-        "reused. Copy each field as it arrives.",
+        "The dataset changes when the caller reuses its arrays. Check whether the buffer keeps one "
+        "of those arrays itself. Copy each field as it arrives.",
         costs=["keeps_own_copy"],
         edits={
             _ADVANCE: f"self.kept = [*getattr(self, 'kept', [])[:t], transition]\n{_ADVANCE}",
@@ -548,9 +554,9 @@ MISTAKES = [
     ),
     Mistake(
         "dataset_keeps_graph",
-        "The advantages and returns are still attached to the critic's autograd graph, so the "
-        "second minibatch would fail to backpropagate through it. They are targets, and so "
-        "constants.",
+        "The advantages or the returns still require gradients, so the second minibatch would fail "
+        "to backpropagate. Check whether the critic's answer keeps its autograd graph. Both are "
+        "targets, and so constants.",
         costs=["keeps_no_graph"],
         edits={
             "with torch.no_grad():": "if True:",
@@ -559,7 +565,8 @@ MISTAKES = [
     ),
     Mistake(
         "dataset_on_cpu",
-        "The dataset is on the CPU although the buffer is on the GPU, where the networks are.",
+        "At least one item that the buffer returns is on the CPU although the buffer is on the "
+        "GPU, where the networks are. Every item must be on the buffer's device.",
         costs=["rollout_on_gpu", "minibatches_on_gpu"],
         edits={
             _COLUMN: f"{_COLUMN}.cpu()",
@@ -596,8 +603,8 @@ MISTAKES = [
     ),
     Mistake(
         "same_shuffle_every_pass",
-        "Every pass has the same order. A generator that is made again from the same seed repeats "
-        "itself, so keep drawing from one.",
+        "Every pass has the same order. Check whether you shuffle only once, or make the generator "
+        "again from the same seed. Keep drawing from one generator.",
         costs=["shuffles_afresh"],
         edits={_ORDER: "__import__('copy').deepcopy(self.rng).permutation(self.size)"},
     ),
@@ -619,8 +626,9 @@ MISTAKES = [
     ),
     Mistake(
         "fields_shuffled_separately",
-        "Each item is shuffled in its own way, so an action is paired with another row's state and "
-        "advantage. All items need the same order.",
+        "The rows of a minibatch differ from those of the dataset. Check whether each item is "
+        "shuffled in its own way, which pairs an action with another row's state. All items need "
+        "the same order of rows, and must keep their values and the shape of a row.",
         costs=["rows_stay_whole"],
         edits={
             "dataset = self.make_dataset()": "dataset = [column[self.rng.permutation(self.size)] "
