@@ -128,7 +128,7 @@ class _Round:
                 self._confirm(unconfirmed)
             is_due = self._trials.spent > self._next_assumption and not self._best.rules
             if is_due and (both := self._with_an_assumption()):
-                return both
+                return self._one_edit_in_place_of(both)
         if unconfirmed and not self._best.rules:
             self._confirm(unconfirmed)
         if not self._best.rules:
@@ -156,6 +156,17 @@ class _Round:
         both = (*half, *rest.edits)
         is_sound = self._search.passes([*self._kept, *both], checks)
         return Mend(both, rest.rules, self._rarity[half[0]] + rest.rarity) if is_sound else None
+
+    def _one_edit_in_place_of(self, both: Mend) -> Mend:
+        """Two edits often make up for each other, near a line where one would do."""
+        self._best = replace(both, rarity=math.inf)
+        places = {self._search.site_of[edit].place for edit in both.edits}
+        sites = [site for site in self._sites if site.place in places]
+        for trial in self._likeliest(sites, _TRIALS_ON_THE_LINE):
+            self._try(*trial)
+            if self._best.edits != both.edits:
+                return self._best
+        return both
 
     def _note_half(self, edits: tuple[int, ...], mended_cases: int) -> None:
         if edits[1:] or self._rarity[edits[0]] > _COMMON or not self._assumptions_left:
