@@ -24,21 +24,14 @@ from autograder.intake.submission import Submission, notebook_code
 COLUMNS = ["bugs", "no cost", "named", "located", "hinted", "missed", "wrong name", "wrong line"]
 COSTS = ["bugs", "do not run", "no cost", "over a quarter", "of those, do not run", "flagged"]
 COSTS += ["over a quarter without follow-through"]
-# The answers in tuning/ were written in a notebook of 01_replay whose first cells imported this.
-SHORT_CUT = {
-    "cell_type": "code",
-    "metadata": {},
-    "source": "from student_kit.usual_forms import usual_copy",
-}
 
 
 def submission(grader: Grader, style: dict[str, str], bugs: list[dict[str, Any]]) -> Submission:
     for old, new in (edit for bug in bugs for edit in bug["edits"]):
         style = {cell: source.replace(old, new) for cell, source in style.items()}
-    # An exercise that is newer than the answers gets the reference.
     solution = read_notebook(layout.solution_notebook(grader.assignment.name)).cells
     cells = [c | {"source": style.get(c["id"], c["source"])} for c in solution]
-    return Submission(notebook_code([SHORT_CUT, *cells]))
+    return Submission(notebook_code(cells))
 
 
 def outcomes(
