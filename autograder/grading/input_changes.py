@@ -95,7 +95,7 @@ def _slip(name: str, condition: str, edit: Edit) -> Change:
 def _nudged(values: np.ndarray, _: int) -> np.ndarray:
     """Alter every value, but keep a flag a flag, and a factor between 0 and 1."""
     is_whole = (values == values.round()).all()
-    return np.where(values == 1, 0, values + 1) if is_whole else np.cos(values) ** 2
+    return np.asarray(np.where(values == 1, 0, values + 1) if is_whole else np.cos(values) ** 2)
 
 
 def _shifted(values: np.ndarray, by: int, edge: Any) -> np.ndarray:

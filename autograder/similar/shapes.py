@@ -176,7 +176,8 @@ class Reader:
                 self._traits[node.lineno].update(trait for loop in loops for trait in loop[1:])
                 parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
                 parts += [test for loop in node.generators for test in loop.ifs]
-                shape = _shape("comprehension", *map(self._read, parts), *loops)
+                present = filter(None, parts)  # Python 3.15's {**d for d in ds} has no value
+                shape = _shape("comprehension", *map(self._read, present), *loops)
                 self._values = outer
             case ast.Lambda(arguments, body):
                 outer, self._values = self._values, dict(self._values)
