@@ -26,7 +26,7 @@ class CueCorridor(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self._paying, self._locked = self.np_random.choice(self.DOORS, 2, replace=False)
+        self._paying, self._locked = map(int, self.np_random.choice(self.DOORS, 2, replace=False))
         self._distance = int(self.np_random.integers(2, 5))
         state = self._state()
         state[self._paying] = 1

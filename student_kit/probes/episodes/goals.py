@@ -21,7 +21,7 @@ _DRAWS = 25  # of each goal of each row, on average. So one is missed with a cha
 def _matches(values: np.ndarray, known: Any) -> np.ndarray:
     """Return which of the known vectors each row equals."""
     close = np.abs(values[:, None] - np.array(known)).max(axis=2) < 0.004
-    return np.where(close.any(axis=1), close.argmax(axis=1), _UNKNOWN)
+    return np.asarray(np.where(close.any(axis=1), close.argmax(axis=1), _UNKNOWN))
 
 
 def _episodes(subject: ReplayDriver) -> np.ndarray:
