@@ -60,7 +60,7 @@ def paths(scratch: Path, hidden: list[Path], own_shared_memory: bool) -> dict[Pa
 
 
 def _holds(folder: Path, path: Path) -> bool:
-    """As `path.is_relative_to(folder)`, which takes twenty times as long."""
+    """As `path.is_relative_to(folder)`, which is slow, and each new worker asks this often."""
     return path.parts[: len(folder.parts)] == folder.parts
 
 
