@@ -24,7 +24,8 @@ from autograder.classroom.folders import Folders, of_class
 from autograder.classroom.gradebook import ScoreBook
 from autograder.classroom.stored import difference, stored_result
 from autograder.course.folder import CourseFolder
-from autograder.course.settings import SECTION, Options, default_jobs, load_config
+from autograder.course.layout import load_config
+from autograder.course.settings import SECTION, Options, default_jobs
 from autograder.errors import CourseError, Unreadable
 from autograder.grading import catalog
 from autograder.grading.outline import outline

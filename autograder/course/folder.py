@@ -7,7 +7,6 @@ from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
 
 from autograder.course import layout, settings
-from autograder.course.settings import load_config
 from autograder.errors import CourseError
 
 
@@ -48,7 +47,7 @@ class CourseFolder:
 
 
 def course_at(root: Path) -> CourseFolder:
-    config = load_config(root)
+    config = layout.load_config(root)
     config.CourseDirectory.setdefault("root", str(root))
     return CourseFolder(CourseDirectory(config=config))
 

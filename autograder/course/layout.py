@@ -1,6 +1,9 @@
-"""Where the lessons and notebooks are."""
+"""Where the lessons and notebooks are, by default and in nbgrader's settings."""
 
 from pathlib import Path
+from typing import Any
+
+from autograder.errors import CourseError
 
 PACKAGES = Path(__file__).resolve().parents[2]
 PACKAGE_NAMES = ("autograder", "course_lib", "student_kit")
@@ -27,4 +30,28 @@ def solution_notebook(assignment: str, root: Path = ROOT) -> Path:
 
 
 def student_notebook(assignment: str, root: Path = ROOT) -> Path:
-    return root / ASSIGNMENTS / assignment / f"{assignment}.ipynb"
+    """Return where it is, or else where the build would put it."""
+    usual = root / usual_folder(assignment) / f"{assignment}.ipynb"
+    if usual.is_file():
+        return usual
+    moved = release_folder(root) / assignment / usual.name
+    return moved if moved.is_file() else usual
+
+
+def usual_folder(assignment: str) -> Path:
+    """Where a student notebook belongs in a course that has no settings, such as a copy."""
+    return Path(ASSIGNMENTS, assignment)
+
+
+def release_folder(root: Path) -> Path:
+    return root / str(load_config(root).CourseDirectory.get("release_directory", ASSIGNMENTS))
+
+
+def load_config(course: Path) -> Any:
+    from traitlets.config.loader import Config, PyFileConfigLoader
+
+    path = course / CONFIG
+    try:
+        return PyFileConfigLoader(str(path)).load_config() if path.is_file() else Config()
+    except Exception as error:
+        raise CourseError(f"cannot read {path}: {type(error).__name__}: {error}") from error

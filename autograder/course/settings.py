@@ -76,17 +76,7 @@ class Options:
 
     @classmethod
     def of_course(cls, course: Path, **overrides: Any) -> Self:
-        return cls.from_settings(course, load_config(course).get(SECTION, {}), **overrides)
-
-
-def load_config(course: Path) -> Any:
-    from traitlets.config.loader import Config, PyFileConfigLoader
-
-    path = course / layout.CONFIG
-    try:
-        return PyFileConfigLoader(str(path)).load_config() if path.is_file() else Config()
-    except Exception as error:
-        raise CourseError(f"cannot read {path}: {type(error).__name__}: {error}") from error
+        return cls.from_settings(course, layout.load_config(course).get(SECTION, {}), **overrides)
 
 
 def _number(value: Any) -> Any:

@@ -67,20 +67,23 @@ def build(course: Path, name: str, visibility: Visibility, target: Path) -> None
             info.create_system = 3  # Unix, so that the mode counts also when built on Windows
             info.external_attr = (0o100755 if text.startswith("#!") else 0o100644) << 16
             archive.writestr(info, text)
-        for path in _course_files(course, name):
-            archive.write(path, Path("course", path.relative_to(course)))
+        for path, place in _course_files(course, name):
+            archive.write(path, "course" / place)
         for package in layout.PACKAGE_NAMES:
             for path in sorted((layout.PACKAGES / package).rglob("*")):
                 if path.is_file() and "__pycache__" not in path.parts:
                     archive.write(path, Path("packages", path.relative_to(layout.PACKAGES)))
 
 
-def _course_files(course: Path, assignment: str) -> Iterator[Path]:
-    yield from course.glob(settings.FILE_NAME)
-    yield from filter(None, [catalog.course_file(assignment, course)])
-    yield (notebook := layout.student_notebook(assignment, course))
+def _course_files(course: Path, assignment: str) -> Iterator[tuple[Path, Path]]:
+    """Yield each file with its place in the archive's course."""
+    for path in (*course.glob(settings.FILE_NAME), catalog.course_file(assignment, course)):
+        if path:
+            yield path, path.relative_to(course)
+    notebook = layout.student_notebook(assignment, course)
     # Choose the supporting files here: telling them from answers needs solutions/.
-    yield from (notebook.parent / name for name in read_handout(assignment, course).files())
+    for name in (notebook.name, *read_handout(assignment, course).files()):
+        yield notebook.parent / name, layout.usual_folder(assignment) / name
 
 
 def _pins() -> Iterator[str]:

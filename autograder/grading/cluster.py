@@ -55,10 +55,12 @@ def connect(address: str, assignment: str, options: Options) -> Iterator[tuple[S
 def _files(assignment: str, options: Options) -> Files:
     """What a Grader reads from the course. Files that were handed out travel with the work."""
     course = options.course
-    paths = [layout.student_notebook(assignment, course)]
+    notebook = layout.student_notebook(assignment, course)
+    paths = {layout.usual_folder(assignment) / notebook.name: notebook}
     if catalog.course_file(assignment, course):
-        paths += sorted(p for p in (course / catalog.GRADERS).rglob("*") if p.suffix != ".pyc")
-    return tuple((p.relative_to(course).as_posix(), p.read_bytes()) for p in paths if p.is_file())
+        graders = sorted(p for p in (course / catalog.GRADERS).rglob("*") if p.suffix != ".pyc")
+        paths |= {path.relative_to(course): path for path in graders}
+    return tuple((place.as_posix(), p.read_bytes()) for place, p in paths.items() if p.is_file())
 
 
 def _grade(

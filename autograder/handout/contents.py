@@ -36,11 +36,12 @@ _TEMPLATES = jinja2.Environment(  # for Markdown, TOML and YAML, so nothing is e
 
 def available(course: Path) -> list[str]:
     """Return the assignments that have a student's notebook and a self-check."""
+    folders = course / layout.ASSIGNMENTS, layout.release_folder(course)
     return sorted(
-        folder.name
-        for folder in (course / layout.ASSIGNMENTS).glob("*")
-        if layout.student_notebook(folder.name, course).is_file()
-        and kit.examples_file(folder.name, course).is_file()
+        name
+        for name in {path.name for folder in folders for path in folder.glob("*")}
+        if layout.student_notebook(name, course).is_file()
+        and kit.examples_file(name, course).is_file()
     )
 
 

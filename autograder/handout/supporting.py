@@ -41,8 +41,12 @@ def read_handout(
     Unless student code `is_run` with its files, they are not searched for leaks.
     """
     released = course / folder / assignment / f"{assignment}.ipynb"
-    path = released if released.is_file() else layout.student_notebook(assignment)
-    if not path.is_file():
+    places = (
+        released,
+        layout.student_notebook(assignment, course),
+        layout.student_notebook(assignment),
+    )
+    if not (path := next(filter(Path.is_file, places), None)):
         raise CourseError(f"there is no {released}; run `rlcourse build {assignment}`")
     files = functools.cache(lambda: _for_grading(path, course) if is_run else dict(beside(path)))
     return replace(read_course_notebook(path), assignment=assignment, files=files)

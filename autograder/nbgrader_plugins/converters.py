@@ -30,7 +30,7 @@ _stock_search = BaseConverter.init_notebooks
 
 def require_sound_config(converter: Any) -> None:
     try:
-        settings.load_config(Path(converter.coursedir.root))
+        layout.load_config(Path(converter.coursedir.root))
     except CourseError as error:
         refuse(converter, str(error))
 

@@ -10,7 +10,8 @@ from autograder.classroom.folders import Folders, of_class
 from autograder.classroom.questions import questions
 from autograder.classroom.stored import outcome_of, stored_result
 from autograder.course.folder import CourseFolder
-from autograder.course.settings import Limits, Options, load_config
+from autograder.course.layout import load_config
+from autograder.course.settings import Limits, Options
 from autograder.errors import CourseError, Unreadable
 from autograder.handout.supporting import read_handout
 from autograder.intake.cells import nbgrader_field

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from autograder.course import layout, settings
+from autograder.course import layout
 from autograder.errors import CourseError
 from autograder.grading.catalog import GRADERS
 from autograder.starter import lesson_base, next_policy
@@ -58,7 +58,7 @@ def carry(old: Path, course: Path) -> list[str]:
 
 def _separate(course: Path) -> list[str]:
     """A copied setting must not lead to the earlier term's gradebook or students."""
-    config, notes = settings.load_config(course), []
+    config, notes = layout.load_config(course), []
 
     def leads_out(place: object) -> bool:
         path = str(place).removeprefix("sqlite:///")

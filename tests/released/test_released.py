@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tarfile
 import typing
+import zipfile
 from functools import reduce
 from pathlib import Path
 
@@ -25,8 +26,10 @@ from runs import RUNS, outcome
 
 from autograder.build import lesson
 from autograder.course import editions, layout
+from autograder.gradescope import archive
 from autograder.grading import catalog
 from autograder.grading.outline import of_graders, outline
+from autograder.handout import contents
 from autograder.intake.cells import CHECK_ID_PREFIX, is_test, nbgrader_field
 from autograder.starter import lesson_base
 from student_kit.checks import example_keys
@@ -307,3 +310,20 @@ def test_a_checkpoint_resumes_the_same_run(stored, name):
     resumed = outcome(training)
     assert resumed["episodes"] == expected["episodes"]
     assert resumed["weights"] == pytest.approx(expected["weights"], abs=1e-5)
+
+
+def test_a_course_that_has_renamed_its_release_folder_grades_as_before(stored, course, tmp_path):
+    (course / "assignments").rename(course / "release")
+    with (course / layout.CONFIG).open("a", encoding="utf-8") as config:
+        config.write('\nc.CourseDirectory.release_directory = "release"\n')
+    assert "prioritized_step" not in [e.name for e in outline("03_per", course).graded]
+    assert contents.available(course) == sorted(["my_means", *KIT_ASSIGNMENTS])
+
+    archive.build(course, NAME, "visible", tmp_path / "gradescope.zip")
+    carried = zipfile.Path(tmp_path / "gradescope.zip", f"course/assignments/{NAME}/{NAME}.ipynb")
+    assert carried.read_bytes() == (course / "release" / NAME / f"{NAME}.ipynb").read_bytes()
+
+    assert "2 had not changed" in rlcourse(course, "autograde", NAME)
+    rlcourse(course, "autograde", NAME, "--force")
+    rlcourse(course, "export", NAME, "--output", "regraded.csv", "--no-feedback")
+    assert rows(course / "regraded.csv") == regraded(stored)
