@@ -9,7 +9,8 @@ from autograder.errors import GraderFault, Unreadable
 from autograder.grading.draw import Draw
 from autograder.grading.keys import probe_all
 from autograder.grading.locating.locations import is_editable, locations, rules_of
-from autograder.grading.locating.search import Search
+from autograder.grading.locating.progress import Progress
+from autograder.grading.locating.search import search
 from autograder.grading.locating.trials import SearchFailed, Trials
 from autograder.grading.result import NOT_NEEDED, Result
 from autograder.grading.rubric import Assignment
@@ -68,15 +69,15 @@ class Explainer:
             return {}, "off: the course has switched it off"
         if not worker.protections_off.keys().isdisjoint(OF_THE_KERNEL):
             return {}, "off: it needs a confined worker, which this grader does not have"
-        search = Search(
+        progress = Progress(
             Trials(worker, self._handout), list(rules_of(self._key, verdicts, outcomes))
         )
         try:
-            search.run()
+            search(progress)
         except (GraderFault, Unreadable, SearchFailed, ValueError, TypeError, LookupError) as error:
             _log.debug("the search for the line stopped", exc_info=error)  # or a reply was forged
-            return locations(search), _STOPPED
-        return locations(search), "done"
+            return locations(progress), _STOPPED
+        return locations(progress), "done"
 
     def _plainer(
         self, exercise: str, verdict: CriterionVerdict, worker: Worker

@@ -10,7 +10,7 @@ from autograder.course.settings import Limits, Options
 from autograder.errors import CourseError
 from autograder.gradescope.runner import results_of
 from autograder.grading import explaining
-from autograder.grading.locating import search, trials
+from autograder.grading.locating import progress, trials
 from autograder.intake.submission import Submission
 from autograder.worker.client import Conditions, Worker
 from autograder.worker.submitted_code import Code
@@ -141,7 +141,7 @@ def test_an_endless_loop_is_located(grader):
 
 
 def test_without_an_edit_the_function_is_a_hint_and_the_search_repeats(searching, monkeypatch):
-    monkeypatch.setattr(search, "BUDGET", 300)
+    monkeypatch.setattr(progress, "BUDGET", 300)
     source = RIGHT.replace("return reward + ", "return reward.sin().cos() + 7 + ")
     [first], [second] = faults(searching(source)), faults(searching(source))
     assert (first["located"], first["function"]) == (False, "td_target")

@@ -1,10 +1,10 @@
-"""Runs the search for one submission, and says where each failed criterion goes wrong."""
+"""Turns verdicts into the search's rules, and its mends into each failed criterion's lines."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from autograder.grading.locating.check import Check, Rule
+from autograder.grading.locating.progress import Progress
 from autograder.grading.locating.ranking import Lead
-from autograder.grading.locating.search import Search
 from student_kit.checks.answer_key import ExerciseKey
 from student_kit.checks.case import Outcome
 from student_kit.checks.verdict import CriterionVerdict, ExerciseVerdict, Location, Place
@@ -32,23 +32,23 @@ def rules_of(
                 yield Rule(exercise.name, criterion.name, checks, first, verdict.mistake, suspects)
 
 
-def locations(search: Search) -> dict[str, Location]:
+def locations(progress: Progress) -> dict[str, Location]:
     """Return a location for each failed criterion that the search has learnt something about."""
-    found = {rule.name: _hints(search.leads, rule) for rule in search.open if not rule.mistake}
-    unmended = {rule.mistake for rule in search.open}
-    for mend in search.mends:
-        places = tuple(sorted({search.site_of[edit].place for edit in mend.edits}))
+    found = {rule.name: _hints(progress.leads, rule) for rule in progress.open if not rule.mistake}
+    unmended = {rule.mistake for rule in progress.open}
+    for mend in progress.mends:
+        places = tuple(sorted({progress.site_of[edit].place for edit in mend.edits}))
         # An edit may just have cleared the way, or patched over what a named mistake does.
         if not all(rule.mistake or rule.suspects & unmended for rule in mend.rules):
-            location = Location(places[0].function, places, _is_whole(places, search))
+            location = Location(places[0].function, places, _is_whole(places, progress))
             found |= {rule.name: location for rule in mend.rules}
     return {name: location for name, location in found.items() if location}
 
 
-def _is_whole(places: Sequence[Place], search: Search) -> bool:
+def _is_whole(places: Sequence[Place], progress: Progress) -> bool:
     """An edit that leaves a failure on its own line may only hide the fault from some criteria."""
-    sites = {site for site in search.site_of.values() if site.place in places}
-    unexplained = [check for rule in search.open if not rule.mistake for check in rule.checks]
+    sites = {site for site in progress.site_of.values() if site.place in places}
+    unexplained = [check for rule in progress.open if not rule.mistake for check in rule.checks]
     return all(site.ran_in.isdisjoint(unexplained) for site in sites)
 
 

@@ -1,4 +1,4 @@
-"""Runs edited code in a submission's worker, and counts the work against a budget."""
+"""Runs edited code in a submission's worker, and counts the work."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from student_kit.checks.verdict import Place
 from student_kit.checks.wording import printable
 
 # Work is counted in trials of a tiny case. One of a larger case counts as several.
-BUDGET = 20_000
 _CALLS_IN_A_TRIAL = 1000
 _COST_OF_A_HANG, _COST_OF_A_RESTART = 1000, 600
 _SECONDS_FOR_A_SMALL_CASE = 1.0
