@@ -6,8 +6,8 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader import utils
 from nbgrader.api import BaseCell, Gradebook, MissingEntry
-from nbgrader.preprocessors import AssignLatePenalties
 
+from autograder.classroom.late_plugin import LatePlugin
 from autograder.errors import CourseError
 from autograder.grading.result import Result
 from autograder.intake.cells import Cell, nbgrader_field
@@ -23,9 +23,7 @@ class ScoreBook:
         self._book, self._name = Gradebook(url, converter.coursedir.course_id), assignment
         self._book.db().expire_on_commit = False  # _commit does it, and spares the cells
         self._cells: list[BaseCell] = []  # SQLAlchemy forgets the rows that nobody holds
-        lateness = AssignLatePenalties(config=converter.config)
-        lateness.init_plugin()
-        self._late_policy = lateness.plugin_inst
+        self._late_plugin = LatePlugin(converter.config)
 
     def close(self) -> None:
         self._book.close()
@@ -106,11 +104,8 @@ class ScoreBook:
         notebook = self._notebook(student)
         self._book.db.flush()
         self._book.db.expire(notebook)
-        penalty = None
-        if (late := notebook.assignment.total_seconds_late) > 0:
-            penalty = self._late_policy.late_submission_penalty(student, notebook.score, late)
-        clamped = None if penalty is None else min(max(penalty, 0), notebook.score)
-        notebook.late_submission_penalty = clamped
+        late = notebook.assignment.total_seconds_late
+        notebook.late_submission_penalty = self._late_plugin.penalty(student, notebook.score, late)
         score = _score(notebook)
         self._commit()
         return score

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from nbgrader import api
 
 from autograder.classroom.folders import MEMBERS, folders_of
+from autograder.classroom.late_plugin import LatePlugin
 from autograder.course.folder import CourseFolder
 from autograder.errors import Unreadable
 from autograder.lms.file_names import portable
@@ -130,7 +131,9 @@ def read_scores(
         for notebook in assignment.notebooks
         for cell in (*notebook.solution_cells, *notebook.task_cells)
     }
-    plugin = _late_plugin(course)
+    # nbgrader stores its penalty, which a later mark or due date would leave out of date.
+    config = course.directories.config
+    plugin = LatePlugin(config) if LatePlugin.is_set(config) else None
     for student, cells in _cells_by_student(gradebook, assignment.id).items():
         _add_up(grades[student], cells, by_hand, plugin)
     for student, grade in grades.items():
@@ -140,18 +143,6 @@ def read_scores(
         if entry := log.get(student):
             grade.late |= entry.late
     return [grades[student] for student in sorted(grades)]
-
-
-def _late_plugin(course: CourseFolder) -> Any:
-    """nbgrader stores its penalty, which a later mark or due date would leave out of date."""
-    config = course.directories.config
-    if not (config.get("LateSubmissionPlugin") or config.get("AssignLatePenalties")):
-        return None
-    from nbgrader.preprocessors import AssignLatePenalties
-
-    lateness = AssignLatePenalties(config=config)
-    lateness.init_plugin()
-    return lateness.plugin_inst
 
 
 def _cells_by_student(gradebook: api.Gradebook, assignment_id: str) -> dict[str, list[Any]]:
@@ -175,7 +166,9 @@ def _cells_by_student(gradebook: api.Gradebook, assignment_id: str) -> dict[str,
     return cells
 
 
-def _add_up(grade: Grade, cells: list[Any], by_hand: set[tuple[str, str]], plugin: Any) -> None:
+def _add_up(
+    grade: Grade, cells: list[Any], by_hand: set[tuple[str, str]], plugin: LatePlugin | None
+) -> None:
     grade.work, grade.timestamp, seconds = grade.student_id, cells[0].timestamp, 0.0
     if grade.timestamp and grade.duedate:
         due = grade.duedate + (cells[0].extension or timedelta())
@@ -188,11 +181,12 @@ def _add_up(grade: Grade, cells: list[Any], by_hand: set[tuple[str, str]], plugi
         grade.status = Status.NOT_GRADED
         return
     penalties = {cell.notebook_id: cell.late_submission_penalty or 0.0 for cell in cells}
-    for notebook in penalties if plugin else ():
-        score = sum(cell.score for cell in cells if cell.notebook_id == notebook)
-        asked = grade.late and plugin.late_submission_penalty(grade.student_id, score, seconds)
-        if asked is not None:
-            penalties[notebook] = float(min(max(asked, 0), score))
+    if plugin:
+        for notebook in penalties:
+            score = sum(cell.score for cell in cells if cell.notebook_id == notebook)
+            asked = plugin.penalty(grade.student_id, score, seconds) if grade.late else 0.0
+            if asked is not None:
+                penalties[notebook] = asked
     for cell in cells:
         is_manual = cell.manual_score is not None
         score = cell.manual_score if is_manual else cell.auto_score or 0.0
