@@ -10,7 +10,7 @@ from autograder.course.settings import Limits, Options
 from autograder.errors import CourseError
 from autograder.gradescope.runner import results_of
 from autograder.grading import explaining
-from autograder.grading.locating import progress, trials
+from autograder.grading.locating import first_steps, progress, search, trials
 from autograder.intake.submission import Submission
 from autograder.worker.client import Conditions, Worker
 from autograder.worker.submitted_code import Code
@@ -109,6 +109,32 @@ def test_two_bugs_get_two_lines(searching):
         "return reward + discount * futur",
         "discount = gamma * steps",
     ]
+
+
+START = """
+import torch
+def td_target(reward, done, steps, next_value, gamma):
+    future = gamma**steps * next_value.detach() * (1 - done)
+"""
+
+
+def test_two_bugs_that_each_spoil_some_rows_take_a_first_step(searching, monkeypatch):
+    monkeypatch.setattr(progress, "BUDGET", 3000)
+    lines = ["first = future[:1] - reward[:1]", "rest = future[1:] - reward[1:]"]
+    source = START + "".join(
+        f"    {line}\n" for line in [*lines, "return torch.cat([first, rest])"]
+    )
+    assert located(searching(source)) == lines
+    monkeypatch.setattr(first_steps, "_MOST_FIRST_STEPS", 0)
+    assert located(searching(source)) == []
+
+
+def test_two_bugs_that_each_spoil_some_cases_take_an_assumption(searching, monkeypatch):
+    monkeypatch.setattr(progress, "BUDGET", 3000)
+    branches = "    if len(reward) < 4:\n        return reward - future\n    return reward * future"
+    assert "return reward - future" in located(searching(START + branches))
+    monkeypatch.setattr(search, "_MOST_ASSUMPTIONS", 0)
+    assert located(searching(START + branches)) == []
 
 
 def test_a_value_is_marked_where_it_is_made_and_not_where_it_is_used(searching):
