@@ -1,8 +1,9 @@
 """Switching a GPU, simulated or real, on and off."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, Literal, TypeAlias
 
 import torch
@@ -42,12 +43,18 @@ def simulated_gpu() -> Iterator[TransferLog]:
         return
     _teach_torch_to_save_and_load()
     simulation = Simulation()
-    with replaced(stand_ins(simulation)), ExitStack() as stack:
+    with _compiled_code_runs_eagerly(), replaced(stand_ins(simulation)), ExitStack() as stack:
         _running.append(simulation)
         stack.callback(_running.clear)
         stack.callback(simulation.stream.finish)
         with _logging_to(simulation):
             yield simulation
+
+
+def _compiled_code_runs_eagerly() -> AbstractContextManager[Any]:
+    """This is for what was compiled before the block. Asking would import the slow compiler."""
+    has_compiled = "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance")
+    return torch.compiler.set_stance("force_eager") if has_compiled else nullcontext()
 
 
 @contextmanager

@@ -20,6 +20,19 @@ _PROPERTIES = SimpleNamespace(  # made up, for code that prints them
     name="simulated GPU", total_memory=16 * 2**30, major=8, minor=0, multi_processor_count=1
 )
 
+# Calls that change no result. Each module gets those that it has.
+_HOUSEKEEPING = (
+    *("init", "set_device", "set_device_index", "set_stream", "set_sync_debug_mode"),
+    *("empty_cache", "empty_host_cache", "ipc_collect", "set_per_process_memory_fraction"),
+    *("reset_peak_memory_stats", "reset_accumulated_memory_stats"),
+    *("reset_max_memory_allocated", "reset_max_memory_cached"),
+)
+_MEASUREMENTS = (
+    *("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved"),
+    *("memory_usage", "device_memory_used", "utilization", "temperature", "power_draw"),
+)
+_PROFILER_MARKS = ("mark", "range_push", "range_pop", "range_start", "range_end")
+
 
 def _always(value: object) -> Callable[..., Any]:
     return lambda *_args, **_kwargs: value
@@ -84,7 +97,8 @@ def stand_ins(simulation: Simulation) -> Replacements:
         "synchronize": synchronize,
         "current_stream": Stream,
         "current_device_index": _always(0),
-        **dict.fromkeys(("empty_cache", "reset_peak_memory_stats"), _always(None)),
+        **dict.fromkeys(_HOUSEKEEPING, _always(None)),
+        **dict.fromkeys(_MEASUREMENTS, _always(0)),
     }
     random: dict[str, Any] = {
         "device_count": _always(1),  # for get_rng_state_all
@@ -96,7 +110,6 @@ def stand_ins(simulation: Simulation) -> Replacements:
     }
     cuda = {
         "current_device": _always(0),
-        **dict.fromkeys(("init", "set_device"), _always(None)),
         "get_device_properties": _always(_PROPERTIES),  # torch reads the name and capability here
         "mem_get_info": _always((_PROPERTIES.total_memory,) * 2),
         "memory_summary": _always("The simulated GPU does not measure its memory."),
@@ -116,10 +129,20 @@ def stand_ins(simulation: Simulation) -> Replacements:
         (torch.accelerator, accelerator | {"current_accelerator": _always(torch.device("cuda"))}),
         (torch.cuda, accelerator | cuda | random | GPU_TYPES),
         (torch.cuda.random, random),
+        (torch.cuda.memory, accelerator | cuda),
+        (torch.cuda.nvtx, dict.fromkeys(_PROFILER_MARKS, _always(0))),
+        # Compiled code would run past the simulation. It gives the same results without.
+        (torch, {"compile": _uncompiled}),
+        (torch.jit, dict.fromkeys(("script", "trace"), _uncompiled)),
         (torch.backends.cudnn, {"is_acceptable": _always(False)}),
         (torch.nn.Module, {"to": _move_module}),
         *_private_stand_ins(),
     ]
+
+
+def _uncompiled(code: Any = None, *_args: object, **_kwargs: object) -> Any:
+    """Without `code`, as in `@torch.compile(mode=...)`, return the decorator."""
+    return _uncompiled if code is None else code
 
 
 def _set_host_rng_state(new_state: torch.Tensor) -> None:
@@ -168,7 +191,12 @@ def _private_stand_ins() -> Replacements:
                 groups[device, dtype] = parts, list(compress(indices, here))
         return groups
 
+    def copy_each(targets: Any, sources: Any, non_blocking: bool = False) -> Any:
+        return [to.copy_(source, non_blocking) for to, source in zip(targets, sources, strict=True)]
+
     return [
+        # Without it a copy of several tensors between the devices is refused.
+        (torch, {"_foreach_copy_": copy_each}),
         # Without it C++ sees the true device, and the log counts a download in clip_grad_norm_.
         (core, {"_group_tensors_by_device_and_dtype": group_by_simulated_device}),
         # Without it torch.manual_seed may skip the GPU in a forked process.

@@ -60,6 +60,13 @@ HOLDS = [
     "torch.cuda.get_device_properties(0).major == torch.cuda.get_device_capability()[0]",
     "torch.cuda.init(); torch.cuda.reset_peak_memory_stats(); torch.cuda.memory_allocated(0) >= 0",
     "len(torch.cuda.memory_summary()) > 0 and torch.cuda.is_bf16_supported() in (True, False)",
+    "torch.cuda.set_per_process_memory_fraction(1.0); torch.cuda.ipc_collect(); gpu.is_cuda",
+    "torch.cuda.reset_max_memory_allocated(); torch.accelerator.max_memory_allocated() >= 0",
+    "torch.cuda.nvtx.range_push('a'); torch.cuda.nvtx.range_pop(); gpu.is_cuda",
+    "torch.compile(lambda x: x + 1)(gpu).is_cuda",
+    "torch.compile(dynamic=True)(lambda x: x + 1)(gpu).tolist() == [1, 2, 3, 4]",
+    "torch.jit.script(nn.ReLU())(gpu).is_cuda and torch.jit.trace(nn.ReLU(), gpu)(gpu).is_cuda",
+    "torch._foreach_copy_([gpu], [host + 1]); gpu.is_cuda and gpu.tolist() == [1, 2, 3, 4]",
     "torch.cuda.manual_seed(7); torch.cuda.initial_seed() == 7",
     "a, b = (torch.cuda.Event(enable_timing=True) for _ in 'ab'); a.record(); gpu.sum(); "
     "b.record(); b.synchronize(); a.elapsed_time(b) > 0",
@@ -399,6 +406,13 @@ torch.optim.Adam([torch.ones(2, requires_grad=True)]).step()
 def test_torch_imports_its_slow_parts_only_when_needed_and_they_keep_no_stand_in():
     root = Path(student_kit.__file__).parents[1]
     subprocess.run([sys.executable, "-c", LATE_IMPORTS], cwd=root, check=True)
+
+
+@pytest.mark.slow
+def test_code_that_was_compiled_before_the_simulation_runs_in_it():
+    double = torch.compile(lambda x: 2 * x)
+    with simulated_gpu():
+        assert double(torch.ones(2).cuda()).is_cuda
 
 
 def test_a_misspelt_kind_is_not_counted_as_zero():
