@@ -16,7 +16,7 @@ import torch
 from autograder.course import layout
 from autograder.course.settings import DEFAULT_SEED, Limits, Options
 from autograder.errors import CourseError
-from autograder.grading import catalog
+from autograder.grading import catalog, earlier_code
 from autograder.grading.explaining import Explainer
 from autograder.grading.follow_through import followed_through
 from autograder.grading.keys import hidden_key
@@ -120,17 +120,39 @@ class Grader:
         """
         try:
             try:
-                return self._grade(submission, beside, key)
+                return self._grade_as_seen(submission, beside, key)
             except MachineFault:
-                return self._grade(submission, beside, key)
+                return self._grade_as_seen(submission, beside, key)
         except Exception as error:
             return self._ungraded(error)
 
-    def _grade(
+    def _grade_as_seen(
         self, submission: Submission, beside: Path | None, key: Sequence[ExerciseKey] | None
     ) -> Result:
         neighbours = [beside.resolve().parent] if beside else []
         conditions = replace(self.conditions, hidden=(*self.conditions.hidden, *neighbours))
+        try:
+            result = self._grade(submission, conditions, key)
+            for end in submission.afterthoughts if key is None else ():
+                result = self._with_cells_up_to(end, submission, conditions, result)
+        except (OSError, MemoryError) as error:  # ours: the worker's errors come as replies
+            raise MachineFault(str(error) or "its memory is full") from error
+        return result
+
+    def _with_cells_up_to(
+        self, end: int, submission: Submission, conditions: Conditions, best: Result
+    ) -> Result:
+        cells, symbols = submission.code.cells, [exercise.symbol for exercise in self.key]
+        code = replace(submission.code, cells=cells[:end])
+        with closing(Worker(self._launcher, code, symbols, conditions)) as worker:
+            if not earlier_code.passes_more(worker, self.key, best):
+                return best
+        earlier = self._grade(replace(submission, code=code), conditions, None)
+        return earlier_code.better(best, earlier, cells[end])
+
+    def _grade(
+        self, submission: Submission, conditions: Conditions, key: Sequence[ExerciseKey] | None
+    ) -> Result:
         code, symbols = submission.code, [e.symbol for e in (self.key if key is None else key)]
         outcomes: dict[int, Outcome] = {}
 
@@ -138,21 +160,16 @@ class Grader:
             outcomes[id(case)] = outcome = worker.run(case, symbol, exercise)
             return outcome
 
-        try:
-            with closing(Worker(self._launcher, code, symbols, conditions)) as worker:
-                result = self._result(
-                    submission, worker, judge(self.key if key is None else key, run)
-                )
-                left_out = set(worker.loader.left_out)  # the search must have no say in a score
-                if key is None:
-                    result = self._explainer.explain(result, outcomes, worker)
+        with closing(Worker(self._launcher, code, symbols, conditions)) as worker:
+            result = self._result(submission, worker, judge(self.key if key is None else key, run))
+            left_out = set(worker.loader.left_out)  # the search must have no say in a score
             if key is None:
-                make = functools.partial(self._worker_with_stand_ins, worker, left_out)
-                seconds = conditions.limits.total_time_limit
-                result = followed_through(result, self.key, self._parts, make, seconds)
-                result = replace(result, exercises=folded(self.key, result.exercises))
-        except (OSError, MemoryError) as error:  # ours: the worker's errors come as replies
-            raise MachineFault(str(error) or "its memory is full") from error
+                result = self._explainer.explain(result, outcomes, worker)
+        if key is None:
+            make = functools.partial(self._worker_with_stand_ins, worker, left_out)
+            seconds = conditions.limits.total_time_limit
+            result = followed_through(result, self.key, self._parts, make, seconds)
+            result = replace(result, exercises=folded(self.key, result.exercises))
         if worker.protections_off and self._warning.acquire(blocking=False):
             _log.warning("Grading goes on, but %s.", _describe(worker.protections_off))
         earned = any(exercise.score for exercise in result.exercises)

@@ -1,5 +1,6 @@
 """A submission, ready to be graded and shown."""
 
+import itertools
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,13 +19,17 @@ _INNER_PARTS = ("probes", "examples", "example_keys", "running", "time_limit")
 
 @dataclass(frozen=True)
 class Submission:
-    """`cells` is what the feedback shows. `is_doubtful` if a repair could have cost points."""
+    """`cells` is what the feedback shows. `is_doubtful` if a repair could have cost points.
+
+    `afterthoughts` are the student's own code cells that come first below a final check, by index.
+    """
 
     code: Code
     cells: list[Cell] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     is_doubtful: bool = False
     needs_review: bool = False
+    afterthoughts: list[int] = field(default_factory=list)
 
 
 def read_submission(path: Path, handout: Notebook, limits: Limits) -> Submission:
@@ -84,11 +89,35 @@ def _read(path: Path, handout: Notebook, limits: Limits) -> Submission:
     if added and work.content.edition < handout.edition:
         notes.insert(0, f"The notebook is from an earlier edition, which did not ask for {added}.")
         needs_review = True
-    return Submission(code, restored.cells, notes, restored.is_doubtful, needs_review)
+    later = _afterthoughts(restored.cells, handout)
+    return Submission(code, restored.cells, notes, restored.is_doubtful, needs_review, later)
+
+
+def _afterthoughts(cells: list[Cell], handout: Notebook) -> list[int]:
+    """A student may have seen the last `check_all`, or only the last exercise's check."""
+    given = {"", *(cell["source"].strip() for cell in handout.cells)}
+    below_test: list[int] = []
+    below_summary: list[int] = []
+    runnable = itertools.count()
+    for cell in cells:
+        if is_test(cell):
+            below_test, below_summary = [], []
+        elif _is_run(cell):
+            at, source = next(runnable), cell["source"].strip()
+            if source not in given and not is_experiment(cell):
+                below_test.append(at)
+                below_summary.append(at)
+            if source.startswith("check_all("):
+                below_summary = []
+    return sorted({*below_test[:1], *below_summary[:1]}, reverse=True)
+
+
+def _is_run(cell: Cell) -> bool:
+    return cell["cell_type"] == "code" and not is_test(cell)
 
 
 def notebook_code(cells: list[Cell]) -> Code:
-    runnable = [cell for cell in cells if cell["cell_type"] == "code" and not is_test(cell)]
+    runnable = list(filter(_is_run, cells))
     experiments = [at for at, cell in enumerate(runnable) if is_experiment(cell)]
     return Code([cell["source"] for cell in runnable], experiments=experiments)
 

@@ -5,6 +5,7 @@ The generated notebooks run only in the confined worker.
 
 import ast
 import builtins
+import json
 import random
 import warnings
 from contextlib import closing
@@ -12,7 +13,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from submissions import TARGET, code_of, failures, notebook
+from submissions import TARGET, cell, code_cell, code_of, failures, notebook
 
 from autograder.grading import catalog
 from autograder.worker.client import Conditions, Worker
@@ -66,8 +67,8 @@ def with_scratch_cells(cells, rng):
     scratch = [f"import numpy, torch, warnings\n{line}" for line in rng.sample(SETTINGS, 4)]
     scratch += [rng.choice(REUSES).format(name) for name in rng.sample(code_names(cells), 10)]
     cells = list(cells)
-    for cell in scratch:
-        cells.insert(rng.choice([rng.randrange(len(cells)), len(cells)]), cell)
+    for source in scratch:
+        cells.insert(rng.choice([rng.randrange(len(cells)), len(cells)]), source)
     return cells
 
 
@@ -96,6 +97,61 @@ def test_a_wrong_answer_keeps_its_score_too_and_needs_a_look(grade_cells):
         "`len = len([1])` changes the name len, which the checks ignore.",
         "`torch.set_grad_enabled(False)` changes grad mode, which the checks ignore.",
     ]
+
+
+@pytest.fixture
+def grade_with_later_cells(grader, tmp_path):
+    """The answer reads the student's own globals. `summary` stands for the cell with check_all."""
+
+    def grade(*later, mistakes=()):
+        nb = notebook("02_nstep", *mistakes)
+        answer = cell(nb, "answer_td_target")
+        answer["source"] = "".join(answer["source"]) + USES_GLOBALS
+        summary = cell(nb, "summary")
+        nb["cells"].remove(summary)
+        nb["cells"] += [summary if each == "summary" else code_cell(each) for each in later]
+        (path := tmp_path / "a.ipynb").write_text(json.dumps(nb))
+        return grader("02_nstep").grade_file(path)
+
+    return grade
+
+
+USES_GLOBALS = """
+SCALE, calls, plain_target = 1, [], td_target
+def td_target(*row):
+    calls.append(1)
+    return SCALE * plain_target(*row)
+"""
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        ["summary", "del SCALE"],
+        ["summary", "x = 1", "calls = len(calls)"],
+        ["for SCALE in (2, 3): pass", "summary"],
+        ["def td_target(*row): return row[0]", "summary", "x = 1"],
+        ["SCALE = 2", "SCALE = 1", "summary", "NStepReplayBuffer.add = lambda *_: None"],
+    ],
+)
+def test_what_comes_below_the_last_check_undoes_no_answer(grade_with_later_cells, later):
+    result = grade_with_later_cells(*later)
+    assert (result.score, result.needs_review) == (32, False)
+    [note] = result.notes
+    assert note.endswith("on was left out: it breaks an answer after its last check.")
+
+
+def test_a_mend_below_the_last_check_counts_beside_a_later_break(grade_with_later_cells):
+    mend = next(c for c in code_of(notebook("02_nstep")) if "class NStepReplayBuffer" in c)
+    wrong = ["rewards_not_discounted"]
+    unmended = grade_with_later_cells("summary", "x = 1", mistakes=wrong)
+    assert unmended.score < 32 and unmended.notes == []
+    mended = grade_with_later_cells("summary", mend, mistakes=wrong)
+    assert (mended.score, mended.notes) == (32, [])
+    both = grade_with_later_cells(mend, "summary", "SCALE = 2", mistakes=wrong)
+    assert both.score == 32 and "`SCALE = 2`" in both.notes[0]
+    broken = grade_with_later_cells("summary", "SCALE = 2", mistakes=wrong)
+    assert failures(broken.exercises) == failures(unmended.exercises)
 
 
 def test_check_runs_under_the_defaults_too_and_puts_the_students_settings_back():
