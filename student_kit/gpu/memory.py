@@ -38,16 +38,23 @@ def mark_storage(storage: object, place: Place) -> None:
     setattr(storage, _MARK, None if place == "host" else _Mark(place))
 
 
+def _storage(tensor: Tensor) -> object:
+    try:
+        return tensor.untyped_storage()
+    except NotImplementedError:  # inside vmap or grad, a tensor only wraps another
+        return torch.func.debug_unwrap(tensor).untyped_storage()
+
+
 def place_of(tensor: Tensor) -> Place:
     if tensor.layout is torch.strided:
-        return storage_place(tensor.untyped_storage())
+        return storage_place(_storage(tensor))
     mark: _Mark | None = _sparse_marks.get(tensor)
     return mark.place if mark else "host"
 
 
 def put(tensor: Tensor, place: Place) -> Tensor:
     if tensor.layout is torch.strided:
-        mark_storage(tensor.untyped_storage(), place)
+        mark_storage(_storage(tensor), place)
     else:
         _sparse_marks[tensor] = None if place == "host" else _Mark(place)
     return tensor
@@ -59,7 +66,7 @@ def on_device(value: object) -> bool:
 
 def share_storage(first: Tensor, second: Tensor) -> bool:
     dense = first.layout is second.layout is torch.strided
-    return dense and first.untyped_storage() is second.untyped_storage()
+    return dense and _storage(first) is _storage(second)
 
 
 def names_the_gpu(device: Any) -> bool:

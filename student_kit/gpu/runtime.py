@@ -10,12 +10,13 @@ from typing import Any
 import torch
 
 from student_kit.gpu.generators import AnyGenerator, checked_state
-from student_kit.gpu.memory import CUDA, names_the_gpu
+from student_kit.gpu.memory import CUDA, names_the_gpu, on_device, put
 from student_kit.gpu.replacing import Replacements
 from student_kit.gpu.simulation import Simulation
 from student_kit.gpu.tensor_types import GPU_TYPES, read_type
 
 _MODULE_TO: Callable[..., Any] = torch.nn.Module.to
+_NESTED_TENSOR: Callable[..., Any] = torch.nested.nested_tensor
 _PROPERTIES = SimpleNamespace(  # made up, for code that prints them
     name="simulated GPU", total_memory=16 * 2**30, major=8, minor=0, multi_processor_count=1
 )
@@ -135,6 +136,7 @@ def stand_ins(simulation: Simulation) -> Replacements:
         (torch, {"compile": _uncompiled}),
         (torch.jit, dict.fromkeys(("script", "trace"), _uncompiled)),
         (torch.backends.cudnn, {"is_acceptable": _always(False)}),
+        (torch.nested, {"nested_tensor": _nested_tensor}),
         (torch.nn.Module, {"to": _move_module}),
         *_private_stand_ins(),
     ]
@@ -174,6 +176,13 @@ def _move_module(module: torch.nn.Module, *args: Any, device: Any = None, **kwar
     args = args if device is None else (device, *args)
     named = [torch.device("cuda", arg) if type(arg) is int else arg for arg in args]
     return _MODULE_TO(module, *named, **kwargs)
+
+
+def _nested_tensor(tensor_list: Any, *, device: Any = None, **kwargs: Any) -> Any:
+    """Torch makes these in C++, where the simulation does not see the call."""
+    to_device = any(map(on_device, tensor_list)) if device is None else names_the_gpu(device)
+    made = _NESTED_TENSOR(tensor_list, device="cpu" if to_device else device, **kwargs)
+    return put(made, "device") if to_device else made
 
 
 def _private_stand_ins() -> Replacements:

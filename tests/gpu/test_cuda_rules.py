@@ -66,6 +66,11 @@ HOLDS = [
     "torch.compile(lambda x: x + 1)(gpu).is_cuda",
     "torch.compile(dynamic=True)(lambda x: x + 1)(gpu).tolist() == [1, 2, 3, 4]",
     "torch.jit.script(nn.ReLU())(gpu).is_cuda and torch.jit.trace(nn.ReLU(), gpu)(gpu).is_cuda",
+    "t = torch.vmap(lambda x: x + gpu)(gpu); t.is_cuda and t.shape == (4, 4)",
+    "torch.vmap(torch.neg)(host).is_cpu and torch.vmap(torch.neg)(gpu).is_cuda",
+    "torch.nested.nested_tensor([gpu, gpu[:2]]).to_padded_tensor(0).is_cuda",
+    "torch.nested.nested_tensor([host, host[:2]]).to_padded_tensor(0).is_cpu",
+    "torch.nested.nested_tensor([host], device='cuda').to_padded_tensor(0).is_cuda",
     "torch._foreach_copy_([gpu], [host + 1]); gpu.is_cuda and gpu.tolist() == [1, 2, 3, 4]",
     "torch.cuda.manual_seed(7); torch.cuda.initial_seed() == 7",
     "a, b = (torch.cuda.Event(enable_timing=True) for _ in 'ab'); a.record(); gpu.sum(); "
