@@ -136,11 +136,12 @@ def test_nested_mixins(draw: Draw) -> Iterator[Case]:
 
 @save_and_load.criterion(points=0.25)
 def test_skips_none(draw: Draw) -> Iterator[Case]:
-    """An attribute that is None has no file, and the ones after it still do."""
+    """An attribute that is None has no file, and every other one does."""
     a, b = draw.numbers(2)
     for probe in (checkpoints.files, checkpoints.from_pfrl):
         yield Case.of(probe, attributes={"model": a, "scheduler": None, "target": b})
     yield Case.of(checkpoints.files, attributes={_name(draw, "scheduler"): None})
+    yield Case.of(checkpoints.empty_part, weight=b)
 
 
 @save_and_load.criterion(points=0.25)
@@ -270,6 +271,12 @@ def test_online_chooses_target_values(draw: Draw) -> Iterator[Case]:
     for count, actions in zip(draw.sizes(3, 1, 3, 2, large=8), (2, 3, 3, 1, 5), strict=False):
         given = _q_inputs(draw, count, actions)
         yield from (Case.of(probe, **given) for probe in (calls.result, calls.side_effects))
+    tied = _q_inputs(draw, 3, 3)
+    for row in tied["rows"][1:]:  # equally best actions have one value, so any of them is right
+        best = row["online_q"].index(max(row["online_q"]))
+        for values in row.values():
+            values[best - 1] = values[best]
+    yield Case.of(calls.result, **tied)
 
 
 @double_q.criterion(points=0.5)

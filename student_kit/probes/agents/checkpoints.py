@@ -62,6 +62,22 @@ def from_pfrl(mixin: Any, attributes: Description) -> Record:
         return values(made) | {"attributes that are other objects now": replaced}
 
 
+class _Empty(Weight):
+    def __len__(self) -> int:
+        return 0
+
+
+def empty_part(mixin: Any, weight: float) -> Record:
+    """We saved an attribute with this weight, whose len() is 0 like that of a new buffer. Then we
+    wrote the weight in PFRL's layout, and loaded it into such an attribute."""
+    with scratch() as folder:
+        holder(mixin, model=_Empty(weight)).save(str(folder))
+        written = _contents(folder, {"model"})
+    with scratch(holding={"model": weight}) as folder:
+        holder(mixin, model=(blank := _Empty(0.0))).load(str(folder))
+    return written | {"weight after loading": round(blank.weight.item(), 4)}
+
+
 def round_trip(mixin: Any, attributes: Description, dirname_as: str) -> Record:
     """We saved networks that held 0 into a folder whose parent did not exist. Then we saved
     these weights into the same folder, and loaded them."""
