@@ -235,6 +235,12 @@ def test_measures_distance(draw: Draw) -> Iterator[Case]:
                 for at in (0, -1):
                     row["next_state"][at % size] = round(row["goal"][at] + gap[at] * tolerance, 2)
             yield _relabel(relabelling.new_fields, rows, tolerance, reads=["reward", "done"])
+    # On a grid, a distance can equal the tolerance. At 1, its square or another norm does too.
+    cell = float(draw.integer(1, 9))
+    rows = [_row(draw, 1, 0, 0, goal=[cell]) for _ in range(3)]
+    for row, away in zip(rows, (1, -1, 1.125), strict=True):
+        row["state"][0] = row["next_state"][0] = cell + away
+    yield _relabel(relabelling.new_fields, rows, 1.0, reads=["reward", "done"])
 
 
 @relabelled.criterion(points=0.5)

@@ -195,7 +195,12 @@ MISTAKES = [
         "tolerance_not_included",
         "No row reaches its goal when the tolerance is 0. A distance that equals the tolerance "
         "counts as reached.",
-        costs=["reward_for_new_goal", "done_for_new_goal", "outcomes_fit_goals"],
+        costs=[
+            "reward_for_new_goal",
+            "done_for_new_goal",
+            "measures_distance",
+            "outcomes_fit_goals",
+        ],
         edits={"distance <= tolerance": "distance < tolerance"},
     ),
     *(
