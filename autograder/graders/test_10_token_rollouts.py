@@ -228,6 +228,8 @@ def test_large_logits(draw: Draw) -> Iterator[Case]:
     """Logits between -1000 and 1000 give finite results."""
     for rows in draw.sizes(2, large=5):
         yield _without_shift(_outputs(draw, rows, 3, 4), factor=256)
+    both_ends = [draw.integer(900, 1000) * sign for sign in (1.0, -1.0)]
+    yield _without_shift(_outputs(draw, 2, 3, 2) | {"logits": [[both_ends], [both_ends[::-1]]]})
 
 
 @scoring.criterion(points=0.5)
@@ -264,6 +266,9 @@ def test_compares_within_group(draw: Draw) -> Iterator[Case]:
     """Without scale, an advantage is the reward minus the mean reward of its own group."""
     for sizes in ([3, 3], [2, 2, 2], [4], *([n] * 3 for n in draw.sizes(large=5))):
         yield Case.of(calls.result, **_rewards(draw.numbers(sum(sizes)), _in_order(sizes), False))
+    win = draw.numbers(1)[0]  # rewards for right and wrong repeat, and may add up to 0
+    rewards = [win, -win, -win, win, 0.0, 0.0, win, 0.0]
+    yield Case.of(calls.result, **_rewards(rewards, _in_order([4, 4]), False))
 
 
 @comparing.criterion(points=0.5)
@@ -353,6 +358,9 @@ def test_empty_rows(draw: Draw) -> Iterator[Case]:
         for rows in ([full, empty], [empty, full, empty, full], [empty, empty]):
             for per_token in (False, True):
                 yield Case.of(calls.result, **_values(draw, _marks(*rows), per_token))
+    a, b, c = draw.numbers(3)  # a row whose values add up to 0 is not empty
+    given = _values(draw, _marks("xx", "xx", "xx"), False)
+    yield Case.of(calls.result, **given | {"values": [[a, -a], [0.0, 0.0], [abs(b), abs(c)]]})
 
 
 @averaging.criterion(points=1)
@@ -426,6 +434,11 @@ def test_kl_penalty(draw: Draw) -> Iterator[Case]:
     """Each token adds kl_coef times its penalty against the reference model."""
     for mask in _full(draw):
         yield Case.of(calls.result, **_update(draw, mask, advantages=[0.0] * len(mask)))
+    # The models disagree widely. At -6, a guard of 1e-8 on a probability still makes no difference.
+    likely, rare = -draw.integer(1, 3) / 10, -draw.integer(56, 60) / 10
+    for now, ref in ((likely, rare), (rare, likely)):
+        apart = dict(zip(_LOG_PROBS, ([[now] * 2], [[now] * 2], [[ref] * 2]), strict=True))
+        yield Case.of(calls.result, **_update(draw, _marks("xx"), advantages=[0.0]) | apart)
 
 
 @loss.criterion(points=0.5)
