@@ -37,6 +37,7 @@ _PAIR, _LIST = "(tensor, tensor)", "[tensor, tensor]"
 _DICT, _DEEP = "{'text': tensor, 'image': tensor}", "{'arm': [tensor, (tensor, {'grip': tensor})]}"
 _EMPTY, _PLAIN = "[(tensor,), (), [], {}]", "(tensor, 3, 'left', None, array)"
 _DTYPES, _OBJECT = "(uint8, int64, float64, float16, bool)", "a state object"
+_SHAPES = "(0-dimensional tensor, tensor of one row)"
 _COPIERS = ("pickle", "copy.copy", "copy.deepcopy")
 _USUAL = {"device": "cpu", "state": "tensor", "agent_state": "tensor", "plain_values": False}
 _NESTED = [[_PAIR, _LIST], [_DICT, _PAIR], [_LIST, _DEEP], [_DEEP, _DICT], [_OBJECT]]
@@ -67,14 +68,18 @@ def test_reaches_every_leaf(draw: Draw) -> Iterator[Case]:
 @nested.criterion(points=0.5)
 def test_keeps_containers(draw: Draw) -> Iterator[Case]:
     """Each container keeps its type and its order."""
-    special = ("a namedtuple of two tensors", "an OrderedDict of two tensors")
+    special = (
+        "a namedtuple of two tensors",
+        "an OrderedDict of two tensors",
+        "{2: tensor, 0: tensor}",
+    )
     yield from _mapped(draw, nesting.containers, _PAIR, _LIST, _DICT, _DEEP, _EMPTY, *special)
 
 
 @nested.criterion(points=0.5)
 def test_builds_new_containers(draw: Draw) -> Iterator[Case]:
     """The value that was passed in does not change."""
-    yield from _mapped(draw, nesting.side_effects, _DICT, _LIST, _DEEP)
+    yield from _mapped(draw, nesting.side_effects, _DICT, _LIST, _DEEP, "[]", "{}")
 
 
 @to_host.criterion(points=1, basic=True)
@@ -111,6 +116,7 @@ def test_download_has_finished(draw: Draw) -> Iterator[Case]:
 def test_host_copy_has_no_graph(draw: Draw) -> Iterator[Case]:
     """The host copy keeps no autograd graph alive."""
     yield from _on(draw, moving.graphs, ["cuda"], ["cuda", "tensor", _PAIR], ["cpu"])
+    yield from _on(draw, moving.graphs_without_gpu, ["cpu"])
 
 
 @to_host.criterion(points=1)
@@ -156,7 +162,7 @@ def test_survives_round_trip(draw: Draw) -> Iterator[Case]:
     """Structure, dtypes and plain values survive a trip to the GPU and back."""
     for layouts in ((_DTYPES, "tensor"), (_DEEP, _EMPTY), ("tensor", "None"), (_LIST, _PLAIN)):
         yield from _on(draw, moving.round_trip, ["cpu", *layouts])
-    yield from _on(draw, moving.round_trip, ["cpu", "tensor", "tensor", True])
+    yield from _on(draw, moving.round_trip, ["cpu", "tensor", "tensor", True], ["cpu", _SHAPES])
 
 
 @to_device.criterion(points=0.5)
@@ -172,6 +178,7 @@ def test_to_any_device(draw: Draw) -> Iterator[Case]:
 def test_unpacks_in_order(draw: Draw) -> Iterator[Case]:
     """An Experience unpacks as its eight fields, in order, and copies none."""
     yield from _on(draw, duplicating.unpacking, ["cpu"], ["cuda", _DICT, _PAIR])
+    yield from _on(draw, duplicating.unpacking, ["cpu", "tensor", "None"])
 
 
 @record.criterion(points=0.5, basic=True)

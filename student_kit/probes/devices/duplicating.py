@@ -16,6 +16,8 @@ def unpacking(make: Maker) -> Record:
     """We made this Experience, unpacked it twice, and looked up which field each item is."""
     experience = make()
     names = {id(getattr(experience, name)): name for name in ALL_FIELDS}
+    if id(None) in names:  # several fields can hold it
+        names[id(None)] = "None"
     return {
         turn: [names.get(id(item), "a copy") for item in islice(experience, 12)]
         for turn in ("items", "items, the second time")

@@ -14,6 +14,7 @@ from student_kit.gpu import simulated_gpu, watching
 from student_kit.gpu.other_machines import without_cuda
 from student_kit.probes.devices.experiences import Contents, Maker, downloads, settled
 from student_kit.probes.devices.structures import changes
+from student_kit.probes.refusals import is_refused
 
 
 def _copied(host: Contents, started_on: str) -> dict[str, Tensor]:
@@ -69,13 +70,28 @@ def early_read(make: Maker) -> Record:
         }
 
 
+def _with_graph(tensor: Tensor) -> Tensor:
+    return tensor.requires_grad_() * 1
+
+
 def graphs(make: Maker) -> Record:
     """We made this Experience from tensors that a network could have computed, and called cpu()."""
-    host = settled(make(lambda tensor: tensor.requires_grad_() * 1).cpu())
+    host = settled(make(_with_graph).cpu())
     return {
         "any is on the host": bool(host.on_host),
         "require grad": [at for at, x in _copied(host, make.device).items() if x.requires_grad],
     }
+
+
+def graphs_without_gpu(make: Maker) -> Record:
+    """On a machine without a GPU, we made this Experience from tensors that a network could have
+    computed, and called cpu().
+    """
+    with without_cuda():
+        if is_refused(make().cpu):  # another criterion judges whether cpu() works there at all
+            return {"require grad": []}
+        copied = _copied(Contents(make(_with_graph).cpu()), make.device)
+        return {"require grad": [at for at, x in copied.items() if x.requires_grad]}
 
 
 def no_gpu(make: Maker) -> Record:

@@ -37,15 +37,19 @@ class StateObject:
 LAYOUTS: dict[str, Callable[[Callable[..., Tensor]], Any]] = {
     "tensor": lambda t: t(),
     "None": lambda t: None,
+    "[]": lambda t: [],
+    "{}": lambda t: {},
     "(tensor, tensor)": lambda t: (t(), t()),
     "[tensor, tensor]": lambda t: [t(), t()],
     "{'text': tensor, 'image': tensor}": lambda t: {"text": t(), "image": t()},
+    "{2: tensor, 0: tensor}": lambda t: {2: t(), 0: t()},
     "{'arm': [tensor, (tensor, {'grip': tensor})]}": lambda t: {"arm": [t(), (t(), {"grip": t()})]},
     "[(tensor,), (), [], {}]": lambda t: [(t(),), (), [], {}],
     "(tensor, 3, 'left', None, array)": lambda t: (t(), 3, "left", None, np.array([0.5, 2.0])),
     "(uint8, int64, float64, float16, bool)": lambda t: tuple(
         t(dtype) for dtype in (torch.uint8, torch.int64, torch.float64, torch.float16, torch.bool)
     ),
+    "(0-dimensional tensor, tensor of one row)": lambda t: (t()[0].clone(), t()[None].clone()),
     "a namedtuple of two tensors": lambda t: Memory(t(), t()),
     "an OrderedDict of two tensors": lambda t: OrderedDict(text=t(), image=t()),
     "a state object": lambda t: StateObject(t(), t()),
