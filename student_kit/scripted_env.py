@@ -68,13 +68,14 @@ class ScriptedEnv(gymnasium.Env[Any, Any]):
 class ScriptedAgent:
     """Gives the action of the upcoming step: of one environment, or of each in a list.
 
-    `actions_as` is "fresh arrays", "one reused array", "tensors on the GPU" or "tensors that
-    require grad".
+    `actions_as` is "fresh arrays", "one reused array", "fresh tensors", "one reused tensor",
+    "tensors on the GPU" or "tensors that require grad".
     """
 
     def __init__(self, envs: Any, actions_as: str = "fresh arrays") -> None:
         self._envs, self._actions_as = envs, actions_as
         self._array = self._upcoming()
+        self._tensor = torch.from_numpy(self._array)
         self.states: list[Any] = []
         self.devices: set[str] = set()
 
@@ -82,9 +83,11 @@ class ScriptedAgent:
         self.states.append(state)
         self.devices.add(str(device).removesuffix(":0"))
         action = self._upcoming()
-        if self._actions_as == "one reused array":
+        if self._actions_as in ("one reused array", "one reused tensor"):
             self._array[:] = action
-            return self._array
+            return self._array if "array" in self._actions_as else self._tensor
+        if self._actions_as == "fresh tensors":
+            return torch.from_numpy(action)
         if self._actions_as == "tensors on the GPU":
             return torch.from_numpy(action).cuda()
         if self._actions_as == "tensors that require grad":

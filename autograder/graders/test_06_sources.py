@@ -123,6 +123,7 @@ def test_transitions_never_change(draw: Draw) -> Iterator[Case]:
     ):
         steps = draw.episodes(".D..")
         yield Case.of(sources.other_forms, steps=steps, states_as=states_as, actions_as=actions_as)
+    yield Case.of(sources.reused_tensor, steps=draw.episodes(".."))
 
 
 @step.criterion(points=0.5)
@@ -213,6 +214,7 @@ def test_transition_info(draw: Draw) -> Iterator[Case]:
     """get_transition_info gives the reward, next_state and done of the latest row."""
     for n in draw.sizes(2, large=3):
         yield Case.of(sources.transition_info, **_window(draw, n, "." * n + "D"))
+    yield Case.of(sources.transition_info, **_window(draw, 2, "..TB"))
 
 
 @n_step.criterion(points=0.25)
@@ -292,7 +294,7 @@ def test_collate_ignores_truncated(draw: Draw) -> Iterator[Case]:
 @collate.criterion(points=0.5)
 def test_collate_dtypes(draw: Draw) -> Iterator[Case]:
     """reward and done are floats, while states and actions keep their dtype."""
-    for dtype in ("uint8", "float32"):
+    for dtype in ("uint8", "float32", "float64"):
         yield Case.of(loading.dtypes, steps=draw.transitions(2), state_dtype=dtype)
 
 
@@ -363,6 +365,7 @@ def test_vector_transitions_never_change(draw: Draw) -> Iterator[Case]:
     """A transition keeps its values when the environments or the agent reuse their arrays."""
     yield _vector_forms(draw, "NextStep", REUSED, FRESH)
     yield _vector_forms(draw, "SameStep", FRESH, REUSED)
+    yield Case.of(vector_sources.reused_tensor, mode="NextStep", **_scripts(draw, "..", ".."))
 
 
 @vector.criterion(points=0.25)

@@ -1,7 +1,7 @@
 """Probes of experience sources, on an environment that acts out the given steps."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from student_kit.checks.case import Record, UnusableResult
@@ -9,6 +9,7 @@ from student_kit.checks.compare import differences
 from student_kit.probes import returned
 from student_kit.probes.buffers import reading
 from student_kit.probes.buffers.feeding import Step
+from student_kit.probes.refusals import is_refused
 from student_kit.transitions import FIELDS
 
 FRESH = "fresh arrays"
@@ -45,6 +46,14 @@ def fields_of(transition: Any, fields: Sequence[str]) -> Record:
 def contrast(usual: Record, varied: Record) -> Record:
     """Hold an answer against itself, so that its other mistakes cost nothing here."""
     return reading.changes(usual, varied, f"with {FRESH}") | {"there are transitions": bool(varied)}
+
+
+def contrast_of_tensors(run: Callable[[str], Record]) -> Record:
+    """`run` takes the form of the actions. Another criterion judges whether tensors work at all."""
+    usual: Record = {}
+    if is_refused(lambda: usual.update(run("fresh tensors"))):
+        return {"what changed": []}
+    return reading.changes(usual, run("one reused tensor"), "with fresh tensors")
 
 
 def _call(source: Any, device: str = "cpu") -> dict[str, Any]:
@@ -91,22 +100,32 @@ def device_passed(source_class: Any, steps: list[Step], device: str, through: st
     return {"devices that the agent was given": sorted(agent.devices)}
 
 
+def _read_late(source_class: Any, steps: list[Step], device: str, *forms: str) -> Record:
+    source = source_class(*_stage(steps, *forms))
+    kept = [_call(source, device)["transition"] for _ in steps]
+    return {f"step {t}": fields_of(row, FIELDS) for t, row in enumerate(kept)}
+
+
 def other_forms(source_class: Any, steps: list[Step], states_as: str, actions_as: str) -> Record:
     """We ran these steps with states and actions in the named forms, and again with fresh arrays.
     We read the transitions only after the last step, and compared the two runs.
     """
-
-    def run(steps: list[Step], *forms: str) -> Record:
-        source = source_class(*_stage(steps, *forms))
-        device = "cuda" if "GPU" in actions_as else "cpu"
-        kept = [_call(source, device)["transition"] for _ in steps]
-        return {f"step {t}": fields_of(row, FIELDS) for t, row in enumerate(kept)}
-
+    device = "cuda" if "GPU" in actions_as else "cpu"
     usual = steps
     if states_as == "numbers":
         names = ("state", "next_state")
         usual = [step | {name: [round(step[name][0] * 100)] for name in names} for step in steps]
-    return contrast(run(usual), run(steps, states_as, actions_as))
+    return contrast(
+        _read_late(source_class, usual, device),
+        _read_late(source_class, steps, device, states_as, actions_as),
+    )
+
+
+def reused_tensor(source_class: Any, steps: list[Step]) -> Record:
+    """We ran these steps with an agent that writes each action into the same CPU tensor, and again
+    with fresh tensors. We read the transitions only after the last step, and compared the two runs.
+    """
+    return contrast_of_tensors(lambda form: _read_late(source_class, steps, "cpu", FRESH, form))
 
 
 def seeding(source_class: Any, steps: list[Step], seed: int) -> Record:

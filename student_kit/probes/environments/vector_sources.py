@@ -4,7 +4,14 @@ from typing import Any
 
 from student_kit.checks.case import Record, UnusableResult
 from student_kit.probes.buffers.feeding import Step
-from student_kit.probes.environments.sources import FRESH, contrast, fields_of, scripted, value_of
+from student_kit.probes.environments.sources import (
+    FRESH,
+    contrast,
+    contrast_of_tensors,
+    fields_of,
+    scripted,
+    value_of,
+)
 from student_kit.transitions import FIELDS
 
 
@@ -56,3 +63,12 @@ def other_forms(
     usual = _run(source_class, mode, scripts, FRESH, FRESH, "cpu")[2]
     varied = _run(source_class, mode, scripts, states_as, actions_as, device)[2]
     return contrast(_read(usual, FIELDS), _read(varied, FIELDS))
+
+
+def reused_tensor(source_class: Any, mode: str, **scripts: list[Step]) -> Record:
+    """We ran these steps with an agent that writes its actions into the same CPU tensor, and again
+    with fresh tensors. We read the transitions only after the last call, and compared the two runs.
+    """
+    return contrast_of_tensors(
+        lambda form: _read(_run(source_class, mode, scripts, FRESH, form, "cpu")[2], FIELDS)
+    )
