@@ -243,11 +243,12 @@ def test_normalizes_without_nan(draw: Draw) -> Iterator[Case]:
 
 @advantages.criterion(points=0.25)
 def test_refuses_broadcasting(draw: Draw) -> Iterator[Case]:
-    """Returns of shape [T] and values of shape [T, 1] are refused."""
+    """Returns and values of different shapes, such as [T] and [T, 1], are refused."""
     call = calls.as_written("advantages = calculate_advantages(returns, values)")
     inputs = _against_values(draw, 3)
     column = [[value] for value in inputs["values"]]
-    yield Case.of(calls.refusal, **call, **inputs, then={"values": column})
+    for values in (column, inputs["values"][:1]):
+        yield Case.of(calls.refusal, **call, **inputs, then={"values": values})
 
 
 def _rollout(draw: Draw, endings: str, size: int | None = None, recurrent: bool = False) -> Setup:
@@ -348,6 +349,9 @@ def test_bootstraps_at_time_limit(draw: Draw) -> Iterator[Case]:
         yield _estimates(draw, endings)
     reused = _rollout(draw, "T.T.....", size=4)  # a flag from before clear must not stay
     yield reused.case(rollouts.spare_room, cleared_after=4, discount_factor=draw.gamma())
+    worthless = _rollout(draw, "T.D")
+    worthless.inputs["steps"][0]["final_value"] = 0.0  # also what a step with no final value holds
+    yield worthless.case(rollouts.estimates, discount_factor=draw.gamma())
 
 
 @gae.criterion(points=0.5)
@@ -449,6 +453,8 @@ def test_consecutive_chunks(draw: Draw) -> Iterator[Case]:
     for cut in _cuts(draw):
         reads = ["field 0", "field 1", "valid"]
         yield Case.of(functions.chunks, reads=reads, **_sequence(draw, *cut))
+    as_unpacked = _sequence(draw, 4, 2) | {"floats_as": "float64"}
+    yield Case.of(functions.chunks, reads=["field 1"], **as_unpacked).through(functions.with_dtype)
 
 
 @chunks.criterion(points=2)

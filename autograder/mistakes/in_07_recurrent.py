@@ -173,8 +173,9 @@ MISTAKES = [
     ),
     Mistake(
         "shapes_broadcast",
-        "[T] returns with [T, 1] values raise no error. Their plain difference is a [T, T] table, "
-        "whose mean still looks like a loss. Compare the shapes first, and refuse such a call.",
+        "Returns and values of different shapes raise no error, because torch broadcasts them. "
+        "[T] minus [T, 1] is a [T, T] table, whose mean still looks like a loss. Compare the whole "
+        "shapes first, and refuse such a call.",
         costs=["refuses_broadcasting"],
         edits={"if returns.shape != values.shape:": "if False:"},
     ),

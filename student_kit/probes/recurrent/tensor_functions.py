@@ -69,6 +69,17 @@ def chunk_devices(function: Any, **given: Any) -> Record:
     return {name: returned.across_devices(on_cpu[name], on_gpu[name], name) for name in on_cpu}
 
 
+def with_dtype(sequence_chunks: Any, floats_as: str) -> Any:
+    """A driver for `chunks`, whose lists of floats arrive as float32."""
+
+    def call(hidden_states: torch.Tensor, fields: list[torch.Tensor], length: int) -> Any:
+        dtype = getattr(torch, floats_as)
+        cast = [field.to(dtype) if field.is_floating_point() else field for field in fields]
+        return sequence_chunks(hidden_states.to(dtype), cast, length)
+
+    return call
+
+
 def with_cell(unroll: Any, cell_keeps: float) -> Any:
     """A driver for the probes in `calls`, which cannot pass a function."""
 
