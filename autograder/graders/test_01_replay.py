@@ -38,6 +38,9 @@ def test_field_converts(draw: Draw) -> Iterator[Case]:
         value = draw.numbers(3)
         yield Case.of(fields.converted, value=value, form=form, shape=[3], dtype="float32")
     yield Case.of(fields.converted, value=[[0, 255]], form="lists", shape=[1, 2], dtype="uint8")
+    for form in ("an array", "a tensor"):
+        for dtype, number in (("float64", draw.integer(1, 4) / 10), ("int64", 2**24 + 1)):
+            yield Case.of(fields.rounding, value=[number], form=form, dtype=dtype)
 
 
 @one_field.criterion(points=0)
@@ -109,6 +112,8 @@ def test_stores_fields(draw: Draw) -> Iterator[Case]:
     """A row comes back with the five fields that went in."""
     for count in draw.sizes(3, 5, large=20):
         yield _values(_filled(draw, count), fields=list(FIELDS))
+    both_flags = Setup(ReplayDriver, draw.buffer(4), steps=draw.episodes(".B.B"))
+    yield _values(both_flags, fields=["done"])
 
 
 @ring_add.criterion(points=3, basic=True)
@@ -200,6 +205,7 @@ def test_batch_is_a_copy(draw: Draw) -> Iterator[Case]:
 def test_own_copy(draw: Draw) -> Iterator[Case]:
     """The buffer keeps its own copy of what it is given."""
     yield from _filled(draw, 3).reused_arrays()
+    yield _filled(draw, 3).case(variations.reused_arrays, form="tensors", reused=["reward"])
 
 
 @replay_inputs.criterion(points=1)

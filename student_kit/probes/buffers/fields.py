@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 from student_kit.checks.case import Record
 from student_kit.probes import returned
@@ -19,6 +20,14 @@ def converted(as_field: Any, value: Any, form: str, shape: list[int], dtype: str
         "dtype": str(getattr(field, "dtype", None)),
         "values": returned.listed(field),
     }
+
+
+def rounding(as_field: Any, value: list[float], form: str, dtype: str) -> Record:
+    """We called as_field on this value, which has the dtype already. float32 cannot hold it."""
+    array = np.array(value, dtype)
+    given = torch.tensor(array) if form == "a tensor" else array
+    field = as_field("state", given, array.shape, array.dtype)
+    return {"every digit was kept": returned.numbers(field, "the result").ravel().tolist() == value}
 
 
 def shared_memory(as_field: Any, value: list[float], form: str) -> Record:
