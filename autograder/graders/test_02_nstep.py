@@ -114,7 +114,7 @@ def test_stops_at_termination(draw: Draw) -> Iterator[Case]:
 @n_step_add.criterion(points=2)
 def test_flushes_at_episode_end(draw: Draw) -> Iterator[Case]:
     """When an episode ends, each of its steps has exactly one row."""
-    for n, endings in ((3, "...D"), *_endings(draw, "D")):
+    for n, endings in ((3, "...D"), *_endings(draw, "D"), (3, ".B")):
         filled = _stream(draw, n, endings)
         del filled.inputs["steps"][len(endings) :]
         yield filled.case(windows.sizes_at_endings)
@@ -148,6 +148,7 @@ def test_counts_steps_at_time_limit(draw: Draw) -> Iterator[Case]:
 def test_window_keeps_own_copy(draw: Draw) -> Iterator[Case]:
     """The window keeps its own copy of each step."""
     yield from _stream(draw, 3, "..").reused_arrays()
+    yield _stream(draw, 3, "..").case(variations.reused_arrays, form="tensors", reused=["reward"])
 
 
 @n_step_inputs.criterion(points=1)
@@ -194,6 +195,7 @@ def test_bootstraps(draw: Draw) -> Iterator[Case]:
     """A one-step row's target is its reward plus the discounted next value."""
     for count in draw.sizes(2, 1, large=10):
         yield Case.of(calls.result, **_target_inputs(draw, [1] * count, [0] * count))
+    yield Case.of(calls.result, **_target_inputs(draw, [1, 1], [0, 0]) | {"gamma": 0.0})
 
 
 @target.criterion(points=2)
