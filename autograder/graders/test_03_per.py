@@ -187,6 +187,9 @@ def test_sign_does_not_matter(draw: Draw) -> Iterator[Case]:
     yield from _both(_buffer(draw, 3), rows=3, errors=[-6.0, 1.0, 3.0])
     yield _exact(_buffer(draw, 3, eps=1.0), rows=3, errors=[-3.0, 3.0, 3.0])
     yield _exact(_buffer(draw, 3), rows=3, errors=[-size for size in _positive(draw, 2)] + [1.0])
+    history = {"rows": 3, "errors": [2.0, -draw.integer(6, 9), 4.0], "rows_added_last": 1}
+    case = Setup(History, _buffer(draw, 3), **history).case(priorities.without_signs)
+    yield replace(case, optional=[priorities.SIGNS_MATTER])
 
 
 @sampling.criterion(points=2)
@@ -473,13 +476,17 @@ def test_builds_replay_buffers(draw: Draw) -> Iterator[Case]:
     """use_per and nstep choose among the four replay buffers, and each gets its settings."""
     for use_per, nstep in ((False, 1), (False, 2), (True, 1), (True, 2), (True, 3), (False, 5)):
         yield _built(_cfg(draw, use_per, nstep), _args(draw) | {"state_dtype": "uint8"})
+    zeros = {"gamma": 0.0, "per_alpha": 0.0, "per_beta": 0.0}  # a 0 is not a missing setting
+    for use_per, nstep in ((False, 2), (True, 1), (True, 2)):
+        yield _built(_cfg(draw, use_per, nstep) | zeros, _args(draw) | {"seed": 0})
 
 
 @choosing.criterion(points=0.5)
 def test_builds_ppo_buffer(draw: Draw) -> Iterator[Case]:
     """use_ppo gives a PPOReplayBuffer with its settings, whatever else is set."""
-    for use_per, nstep in ((False, 1), (True, 3)):
-        ppo = {"gae_lambda": 0.125, "vec_envs": 4}
+    zeros = {"gamma": 0.0, "gae_lambda": 0.0}
+    for use_per, nstep, factors in ((False, 1, {}), (True, 3, {}), (False, 1, zeros)):
+        ppo = {"gae_lambda": 0.125, "vec_envs": 4} | factors
         sizes = {"state_img_size": 6, "state_text_size": 9, "action_size": 2}
         cfg = _cfg(draw, use_per, nstep, use_ppo=True) | ppo | sizes
         yield _built(cfg, {"device": "cpu", "seed": _args(draw)["seed"]})

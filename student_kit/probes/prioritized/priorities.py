@@ -5,13 +5,14 @@ and count draws if they are not. Wrong weights then cost no criterion about the 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from student_kit.checks.case import Record, UnusableResult
 from student_kit.checks.compare import NOTE, is_close
+from student_kit.checks.wording import show
 from student_kit.probes.buffers.feeding import Settings
 from student_kit.probes.buffers.replay_driver import STRAY_ROWS
 from student_kit.probes.prioritized.numbered_rows import (
@@ -25,6 +26,7 @@ DRAWS = 2400
 COPIES = 24  # of each row, so that batches can be large and counting is quick
 PROBABILITIES = "probability of each stored row"
 NEW_ROWS = "each new row's priority over the largest of the old rows"
+SIGNS_MATTER = "the signs changed a row's probability"
 
 _TRIAL_ERRORS = [2.0, 3.0, 4.0, 5.0]
 _UNITS = (1.0, 1e6, 1e12, 1e18, 1e24, 1e30)
@@ -59,7 +61,7 @@ class History:
         half = COPIES if counting else 2
         for unit in _UNITS:
             subject = self.filled(2 * half, capacity=2 * half)
-            subject.update(range(half), np.full(half, max(self.errors) * unit))
+            subject.update(range(half), np.full(half, max(map(abs, self.errors)) * unit))
             if counting:
                 share = float(np.mean(subject.draws(480) < half))
             else:
@@ -121,6 +123,18 @@ def roughly(history: History) -> Record:
     """
     note = {NOTE: "The weights do not match the errors we gave, so we counted draws."}
     return exactly(history) or shares(history) | note
+
+
+def without_signs(history: History) -> Record:
+    """We added rows, gave them these errors, oldest first, and added the last rows. We did the same
+    with the errors' absolute values. Then we compared how likely each row is in the two buffers.
+    """
+    if not _weights_are_right(history):
+        return {}
+    positive = replace(history, errors=[abs(error) for error in history.errors])
+    usual, signed = (_from_weights(each.played()) for each in (positive, history))
+    note = {NOTE: f"The probabilities were {show(signed)}, and {show(usual)} without the signs."}
+    return {SIGNS_MATTER: False} if is_close(usual, signed) else {SIGNS_MATTER: True} | note
 
 
 def rows_drawn(subject: NumberedRows) -> Record:
