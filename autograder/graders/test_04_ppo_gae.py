@@ -188,6 +188,7 @@ def test_refuses_stale_advantages(draw: Draw) -> Iterator[Case]:
 def test_refuses_on_purpose(draw: Draw) -> Iterator[Case]:
     """A call at the wrong time gets an error of yours that says why, not an accidental one."""
     yield rollout(draw, _SMALL).case(ppo_rollouts.accidents)
+    yield rollout(draw, _SMALL).having(capacity=5).case(ppo_rollouts.accident_when_full)
 
 
 @storage.criterion(points=1, basic=True)
@@ -211,6 +212,7 @@ def test_rollout_termination(draw: Draw) -> Iterator[Case]:
     # Each rollout ends in a terminal step, since the last step's bootstrap is judged above.
     for endings in ([".D.D"], ["D..D", "..DD"], ["..D"], ["B.B"]):
         yield rollout(draw, endings).having(**_UNFADED).case(ppo_rollouts.advantages)
+    yield rollout(draw, ["T..", "DDD"]).case(ppo_rollouts.beside_done_steps)
 
 
 @advantages.criterion(points=2)

@@ -60,6 +60,21 @@ def advantages(subject: PPODriver) -> Record:
     return {"advantage": _listed(_in_given_order(subject)["advantage"])}
 
 
+def beside_done_steps(subject: PPODriver) -> Record:
+    """We added these rows to one buffer, and the same rows with no step done to another. Then we
+    compared the advantages of environment 0, whose own rows are the same in both.
+    """
+    first = [row["env"] == 0 for row in subject.rows]
+
+    def of_first(each: PPODriver) -> Record:
+        return {"advantage in environment 0": _listed(_in_given_order(each)["advantage"][first])}
+
+    varied = of_first(subject)  # read it now, in case the answer's buffers share their storage
+    going_on = [row | {"done": False} for row in subject.rows]
+    usual = of_first(PPODriver(subject.buffer_class, subject.settings, going_on))
+    return reading.changes(usual, varied, "if no other environment is done")
+
+
 def returns(subject: PPODriver) -> Record:
     """We added these rows step by step, computed the advantages, and made the dataset."""
     columns = _in_given_order(subject)
@@ -103,12 +118,17 @@ def accidents(subject: PPODriver) -> Record:
     """
     early = error_from(subject.buffer.make_dataset)
     subject.tensors()
-    late = error_from(lambda: subject.add(subject.steps[0]))
+    late = accident_when_full(subject)
     young = subject.empty_twin().feed(subject.steps[:-1])
     is_refused(young.compute)  # a partly filled buffer is judged elsewhere
     stale = error_from(young.feed(subject.steps[-1:]).buffer.make_dataset)
     return {
         "make_dataset tripped over a missing value": isinstance(early, TypeError | AttributeError),
         "make_dataset tripped over old advantages": is_accident(stale) and not is_accident(early),
-        "add tripped over an index": isinstance(late, IndexError) and "out of" in str(late),
-    }
+    } | late
+
+
+def accident_when_full(subject: PPODriver) -> Record:
+    """We filled the buffer with these rows, called add once more, and looked at any error."""
+    error = error_from(lambda: subject.add(subject.steps[0]))
+    return {"add tripped over an index": isinstance(error, IndexError) and "out of" in str(error)}
