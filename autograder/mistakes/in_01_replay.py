@@ -27,6 +27,24 @@ _NOT_DETACHED = Mistake(
     edits={_TO_NUMPY: "value.cpu().numpy()"},
 )
 
+
+def _keeps_callers_array(also: str = "") -> Mistake:
+    return Mistake(
+        "keeps_callers_array",
+        "The buffer keeps a reference to the caller's array, so a row changes when the environment "
+        "reuses that array. np.asarray and torch.as_tensor do not copy.",
+        costs=["own_copy"],
+        edits={
+            _GENERATOR: _GENERATOR + "\nself.given = {}",
+            _ADVANCE: _ADVANCE + "\nself.given[slot] = transition",
+            _DRAW: _DRAW + "\nfor slot in set(slots) & set(self.given):"
+            "\n    row = self.checked_copy(self.given[slot])"
+            "\n    self.states[slot], self.actions[slot] = row.state, row.action"
+            "\n    self.next_states[slot] = row.next_state" + also,
+        },
+    )
+
+
 MISTAKES = [
     # The ring
     Mistake(
@@ -201,20 +219,7 @@ MISTAKES = [
         },
     ),
     # Inputs
-    Mistake(
-        "keeps_callers_array",
-        "The buffer keeps a reference to the caller's array, so a row changes when the environment "
-        "reuses that array. np.asarray and torch.as_tensor do not copy.",
-        costs=["own_copy"],
-        edits={
-            _GENERATOR: _GENERATOR + "\nself.given = {}",
-            _ADVANCE: _ADVANCE + "\nself.given[slot] = transition",
-            _DRAW: _DRAW + "\nfor slot in set(slots) & set(self.given):"
-            "\n    row = self.checked_copy(self.given[slot])"
-            "\n    self.states[slot], self.actions[slot] = row.state, row.action"
-            "\n    self.next_states[slot] = row.next_state",
-        },
-    ),
+    _keeps_callers_array(),
     Mistake(
         "field_is_not_copied",
         "The result shares memory with the value. np.asarray, Tensor.numpy and reshape all avoid "
@@ -361,4 +366,5 @@ MISTAKES = [
         costs=["field_from_any_tensor", "takes_gpu_tensors"],
         edits={_TO_NUMPY: "value.detach().numpy()"},
     ),
+    _keeps_callers_array(also="\n    self.rewards[slot] = row.reward"),
 ]

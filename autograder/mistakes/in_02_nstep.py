@@ -26,6 +26,17 @@ _SUMS_ACROSS = (
     "The sum continues after a terminal step. The later rewards belong to another episode, and "
     "this action did not cause them.",
 )
+_ROWS_WAIT = (
+    "rows_wait_for_next_episode",
+    "Right after a terminal step, some steps of the episode have no row. Check whether they "
+    "wait for the next episode to push them out, which may never come. Store them as soon as "
+    "the episode ends.",
+)
+_KEEPS_ARRAY = (
+    "keeps_callers_array",
+    "The window keeps a reference to the caller's array. By the time the row is stored, the "
+    "environment has overwritten it: copy a step as it arrives.",
+)
 
 MISTAKES = [
     # Folding a window
@@ -167,10 +178,7 @@ MISTAKES = [
         edits={_STORE: f"{_STORE}\nif episode_over and len(window) == self.n_step:\n    {_STORE}"},
     ),
     Mistake(
-        "rows_wait_for_next_episode",
-        "Right after a terminal step, some steps of the episode have no row. Check whether they "
-        "wait for the next episode to push them out, which may never come. Store them as soon as "
-        "the episode ends.",
+        *_ROWS_WAIT,
         costs=_FLUSH,
         edits={"(episode_over and window)": "(step.truncated and window)"},
     ),
@@ -222,9 +230,7 @@ MISTAKES = [
         edits={_STEPS: "steps=self.n_step"},
     ),
     Mistake(
-        "keeps_callers_array",
-        "The window keeps a reference to the caller's array. By the time the row is stored, the "
-        "environment has overwritten it: copy a step as it arrives.",
+        *_KEEPS_ARRAY,
         costs=["window_keeps_own_copy"],
         edits={"step.state": "transition[0]", "step.action": "transition[1]"},
     ),
@@ -311,5 +317,15 @@ MISTAKES = [
         "result follows their device.",
         costs=["target_on_gpu"],
         edits={_DISCOUNT: "discount = gamma ** steps.cpu().to(reward.dtype)"},
+    ),
+    Mistake(
+        *_ROWS_WAIT,
+        costs=_FLUSH,
+        edits={"(episode_over and window)": "(step.truncated and not step.done and window)"},
+    ),
+    Mistake(
+        *_KEEPS_ARRAY,
+        costs=["window_keeps_own_copy"],
+        edits={_WAITING: "(*transition[:3], step.done)"},
     ),
 ]
