@@ -23,9 +23,13 @@ def _renewed(old: CriterionKey, new: CriterionKey | None) -> CriterionKey:
     if new is None or all(c.probe.startswith("calls.") and not c.driver for c in old.cases):
         return old
     suspects = old.suspects()
-    if not _expect_the_same(old, new):
-        # Take the kit's outcomes. The course's own mistakes have none until its next build.
-        outcomes = {(s.variant, s.name): s.outcomes for s in new.suspects()}
+    added = new.expected[len(old.expected) :]
+    begins_alike = _begins_alike(old, new)
+    if added or not begins_alike:
+        # Take the kit's outcomes. The course's own mistakes are taken to pass cases that were
+        # added. If other cases have changed, they have no outcomes until the course's next build.
+        outcomes = {(s.variant, s.name): s.outcomes + added for s in suspects if begins_alike}
+        outcomes |= {(s.variant, s.name): s.outcomes for s in new.suspects()}
         known = (s for s in suspects if (s.variant, s.name) in outcomes)
         suspects = [replace(s, outcomes=outcomes[s.variant, s.name]) for s in known]
     return replace(
@@ -33,6 +37,6 @@ def _renewed(old: CriterionKey, new: CriterionKey | None) -> CriterionKey:
     )
 
 
-def _expect_the_same(old: CriterionKey, new: CriterionKey) -> bool:
+def _begins_alike(old: CriterionKey, new: CriterionKey) -> bool:
     pairs = zip(old.expected, new.expected, strict=False)
-    return len(old.cases) == len(new.cases) and not any(any(differences(*pair)) for pair in pairs)
+    return len(old.cases) <= len(new.cases) and not any(any(differences(*pair)) for pair in pairs)
