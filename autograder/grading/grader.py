@@ -16,12 +16,13 @@ import torch
 from autograder.course import layout
 from autograder.course.settings import DEFAULT_SEED, Limits, Options
 from autograder.errors import CourseError
-from autograder.grading import catalog, earlier_code
+from autograder.grading import catalog
 from autograder.grading.explaining import Explainer
-from autograder.grading.follow_through import followed_through
 from autograder.grading.keys import hidden_key
-from autograder.grading.parts import Parts
 from autograder.grading.result import Result, suspected, ungraded, was_stopped
+from autograder.grading.second_chances import earlier_code
+from autograder.grading.second_chances.follow_through import followed_through
+from autograder.grading.second_chances.parts import Parts
 from autograder.handout.supporting import read_handout
 from autograder.intake.cells import is_answer, is_experiment, is_test, nbgrader_field
 from autograder.intake.submission import Submission, notebook_code, read_submission

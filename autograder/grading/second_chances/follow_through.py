@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from autograder.errors import GraderFault, Unreadable
-from autograder.grading.parts import Parts
 from autograder.grading.result import Result, suspected
+from autograder.grading.second_chances.parts import Parts
 from autograder.worker.client import NotConfined, Worker
 from autograder.worker.machine import MachineFault
 from autograder.worker.submitted_code import StandIn

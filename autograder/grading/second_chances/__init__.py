@@ -1,0 +1,1 @@
+"""Judges lost criteria again: with stand-ins, or without the cells below the last check."""
