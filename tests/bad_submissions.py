@@ -10,7 +10,7 @@ import json
 import tarfile
 import zipfile
 
-from submissions import cell, code_cell, code_of, notebook
+from submissions import above_last_check, cell, code_cell, code_of, notebook
 
 from autograder.course import layout
 
@@ -38,7 +38,7 @@ def first(source):
 
 
 def last(source):
-    return edited(lambda nb: nb["cells"].append(code_cell(source)))
+    return edited(lambda nb: above_last_check(nb, source))
 
 
 def in_target(*lines):

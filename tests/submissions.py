@@ -8,6 +8,7 @@ from types import ModuleType
 import pytest
 
 from autograder.grading import catalog
+from autograder.intake.cells import is_test
 from autograder.intake.reading import parse_notebook
 from autograder.intake.submission import notebook_code
 from autograder.starter import synthetic
@@ -46,6 +47,12 @@ def cell(nb, cell_id):
 
 def code_cell(source):
     return {"cell_type": "code", "metadata": {}, "source": source, "outputs": []}
+
+
+def above_last_check(nb, source):
+    """A cell below it could not cost points."""
+    last = max(at for at, each in enumerate(nb["cells"]) if is_test(each))
+    nb["cells"].insert(last, code_cell(source))
 
 
 def code_of(nb):
@@ -93,7 +100,7 @@ def needing_files(assignment):
     nb = notebook(assignment)
     use = "right = td_target\ndef td_target(*row):\n    import helper\n"
     use += "    return right(*row) * helper.SCALE * float(open('data/scale.csv').read())"
-    nb["cells"].append(code_cell(use))
+    above_last_check(nb, use)
     return nb
 
 

@@ -1,66 +1,33 @@
 """A slip that only an unusual input shows costs its criterion, and a common one costs no more."""
 
+import tomllib
+
 import pytest
-from submissions import edited, failures
+from submissions import ASSIGNMENTS, edited, failures
 
 pytestmark = pytest.mark.slow
 
-RARE = {
-    "transposed_state": (
-        "01_replay",
-        {
-            "given.shape != shape and not given.size == math.prod(shape) == 1": (
-                "given.size != math.prod(shape)"
-            )
-        },
-        "refuses_wrong_shape",
-    ),
-    "flat_actions": (
-        "01_replay",
-        {
-            "(capacity, *self.action_shape)": "(capacity, np.prod(self.action_shape))",
-            "= row.action": "= row.action.ravel()",
-        },
-        "shaped_states",
-    ),
-    "old_advantages_are_kept": (
-        "04_ppo_gae",
-        {
-            "self.steps += 1\n        self.advantages = self.returns = None": "self.steps += 1",
-            "column[: self.steps].flatten(0, 1).clone()": (
-                "column[list(range(self.steps))].flatten(0, 1)"
-            ),
-        },
-        "refuses_on_purpose",
-    ),
-    "run_episode_adds_up_rows": (
-        "06_sources",
-        {
-            "episode_over = False\n": "episode_over, total = False, 0.0\n",
-            "_, _, episode_over = self.step(device)\n        return self.last_total": (
-                "row, _, episode_over = self.step(device)\n"
-                "            total += row.reward\n        return total"
-            ),
-        },
-        "n_step_episode_total",
-    ),
-    "reset_as_wide_as_the_input": (
-        "07_recurrent",
-        {
-            "hidden.masked_fill(ends[:, t, None], 0.0)": (
-                "torch.zeros_like(inputs[:, t]) if ends[:, t].all() "
-                "else hidden.masked_fill(ends[:, t, None], 0.0)"
-            )
-        },
-        "resets_at_episode_end",
-    ),
-}
+SLIPS = [
+    pytest.param(path.parent.name, slip, id=f"{path.parent.name}-{name}")
+    for path in sorted(ASSIGNMENTS.glob("*/slips.toml"))
+    for name, slip in tomllib.loads(path.read_text(encoding="utf-8")).items()
+]
 
 
-@pytest.mark.parametrize(("assignment", "edits", "criterion"), RARE.values(), ids=list(RARE))
-def test_it_costs_one_criterion(grade_cells, assignment, edits, criterion):
-    result = grade_cells(assignment, *edited(assignment, edits), line_search="off")
-    assert list(failures(result.exercises)) == [criterion]
+@pytest.mark.parametrize(("assignment", "slip"), SLIPS)
+def test_it_costs_one_criterion(grade_cells, assignment, slip):
+    """A slip `is_unnamed` if the advice of every known mistake would be false of it."""
+    lost = failures(grade_cells(assignment, *edited(assignment, slip["edits"])).exercises)
+    assert list(lost) == [slip["loses"]]
+    assert not (slip.get("is_unnamed") and lost[slip["loses"]])
+
+
+def test_a_small_guard_on_the_probabilities_costs_nothing(grade_cells):
+    quotient = "(ref_log_probs.detach().masked_fill(~mask, 0).exp() + 1e-8)"
+    quotient += " / (log_probs.masked_fill(~mask, 0).exp() + 1e-8)"
+    edits = {"penalty = d.exp() - d - 1": f"q = {quotient}\n    penalty = q - q.log() - 1"}
+    result = grade_cells("10_token_rollouts", *edited("10_token_rollouts", edits))
+    assert not failures(result.exercises)
 
 
 def test_a_wrong_size_leaves_the_criteria_about_values_alone(grade_cells):

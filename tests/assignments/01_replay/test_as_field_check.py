@@ -1,21 +1,12 @@
-"""Slips that only an unusual input shows, and the criteria that each one loses."""
+"""as_field is a practice exercise, so only the self-check can report a slip in it."""
 
 import numpy as np
 import pytest
 import torch
-from submissions import edited, failures
+from submissions import failures
 
 from course_lib import as_field
 from student_kit import CheckFailed, check
-
-NAME = "01_replay"
-
-
-@pytest.mark.slow
-def test_a_step_with_both_flags_must_stay_done(grade_cells):
-    cells = edited(NAME, {"= row.done": "= row.done and not row.truncated"})
-    result = grade_cells(NAME, *cells, line_search="off")
-    assert list(failures(result.exercises)) == ["stores_fields"]
 
 
 @pytest.mark.parametrize("kind", [np.ndarray, torch.Tensor])
