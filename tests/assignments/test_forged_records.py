@@ -147,7 +147,8 @@ def test_code_that_names_a_stub_may_be_an_answer(grader, source, expected):
         (
             "host_copy_keeps_graph",
             "find('experiences').Contents.on_host = property("
-            "lambda it: {'state': torch.ones(1).pin_memory()}, lambda *_: None)",
+            "lambda it: {'state': torch.ones(1, pin_memory=torch.cuda.is_available())}, "
+            "lambda *_: None)",
             "it changes student_kit.probes.devices.experiences.Contents",
         ),
         (

@@ -24,6 +24,7 @@ PAIRS_EACH = 30
 ADD_UP_TO = {
     ("draws_ignore_priorities", "weights_and_indices_swapped"): {"priorities_never_reach_the_tree"},
     ("draws_ignore_priorities", "weights_ignore_beta"): {"priorities_never_reach_the_tree"},
+    ("misses_done_on_oldest_step", "done_of_oldest_step"): {"sums_across_episode_end"},
     ("mask_has_no_effect", "zero_times_infinity"): {"illegal_action_in_entropy"},
 }
 # Together, these two are right: they keep the largest error, and make a priority of it.

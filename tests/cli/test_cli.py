@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 import typer
-from submissions import ASSIGNMENTS, code_cell, notebook
+from submissions import ASSIGNMENTS, above_last_check, notebook
 from typer.testing import CliRunner
 
 from autograder.cli import app
@@ -76,9 +76,10 @@ def test_grade_uses_the_seed_of_the_course_that_it_is_in(mistaken, tmp_path):
         "[bold]a.ipynb: 30 of 32 points"
     )
     # Right on the paper cases, so that the feedback has to show the seed's own numbers.
-    slip = "right = td_target\ndef td_target(*row): return right(*row[:4], 0.5)"
+    slip = "right = td_target\ndef td_target(*row): return right(*row[:4], row[4] and 0.5)"
     work = json.loads(Path(mistaken).read_bytes())
-    Path(mistaken).write_text(json.dumps(work | {"cells": [*work["cells"], code_cell(slip)]}))
+    above_last_check(work, slip)
+    Path(mistaken).write_text(json.dumps(work))
     default = rlcourse("grade", "02_nstep", mistaken).stdout
     settings.write_new(tmp_path)
     in_course = rlcourse("grade", "02_nstep", mistaken).stdout
