@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autograder.grading.result import Result
+from autograder.grading.second_chances.passing import passes_in
 from autograder.worker.client import Worker
 from student_kit.checks.answer_key import ExerciseKey
-from student_kit.checks.evidence import find_evidence
 from student_kit.checks.wording import printable
 
 _QUOTED_CHARS = 70
@@ -15,10 +15,7 @@ _QUOTED_CHARS = 70
 def passes_more(worker: Worker, key: Sequence[ExerciseKey], result: Result) -> bool:
     """Whether the worker's code passes a criterion that failed. It is far cheaper than grading."""
     return any(
-        not any(
-            find_evidence(case, expected, worker.run(case, exercise.symbol, exercise.name))
-            for case, expected in zip(criterion.cases, criterion.expected, strict=True)
-        )
+        passes_in(worker, exercise, criterion)
         for exercise, judged in zip(key, result.exercises, strict=True)
         for criterion, verdict in zip(exercise.criteria, judged.criteria, strict=True)
         if not verdict.passed

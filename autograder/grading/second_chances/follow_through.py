@@ -13,12 +13,12 @@ from typing import TypeAlias
 from autograder.errors import GraderFault, Unreadable
 from autograder.grading.result import Result, suspected
 from autograder.grading.second_chances.parts import Parts
+from autograder.grading.second_chances.passing import passes_in
 from autograder.worker.client import NotConfined, Worker
 from autograder.worker.machine import MachineFault
 from autograder.worker.submitted_code import StandIn
 from student_kit.checks.answer_key import CriterionKey, ExerciseKey
 from student_kit.checks.case import NOT_STARTED
-from student_kit.checks.evidence import find_evidence
 from student_kit.checks.judge import all_needs
 from student_kit.checks.verdict import CriterionVerdict, ExerciseVerdict
 
@@ -69,10 +69,7 @@ class _Retrial:
     def passes(self, stand_ins: Sequence[StandIn], owner: ExerciseKey, key: CriterionKey) -> bool:
         worker = self._worker_with(stand_ins)
         try:
-            passed = not any(
-                find_evidence(case, expected, worker.run(case, owner.symbol, owner.name))
-                for case, expected in zip(key.cases, key.expected, strict=True)
-            )
+            passed = passes_in(worker, owner, key)
         except (GraderFault, Unreadable):
             if time.monotonic() < self._deadline:
                 raise
