@@ -44,6 +44,8 @@ def usual_folder(assignment: str) -> Path:
 
 
 def release_folder(root: Path) -> Path:
+    if not (root / CONFIG).is_file():  # a server that only grades may lack traitlets
+        return root / ASSIGNMENTS
     return root / str(load_config(root).CourseDirectory.get("release_directory", ASSIGNMENTS))
 
 
